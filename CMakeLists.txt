@@ -1,0 +1,21 @@
+cmake_minimum_required(VERSION 3.25)
+project(Fusewell VERSION 0.1.0 LANGUAGES C CXX)
+
+option(FUSEWELL_TESTS "Build the tests" ON)
+
+include(cmake/settings.cmake)
+
+find_package(absl REQUIRED)
+find_package(hwy REQUIRED)
+find_package(spdlog REQUIRED)
+find_package(Threads REQUIRED)
+
+# Each folder uses only those before it.
+foreach(folder graph tiling ops fusion_rules dialects proto plugin cli)
+  add_subdirectory(${folder})
+endforeach()
+
+if(FUSEWELL_TESTS)
+  enable_testing()
+  add_subdirectory(test)
+endif()

@@ -1,0 +1,1 @@
+fusewell_library(dialects fusewell_fusion_rules)

@@ -1,0 +1,1 @@
+fusewell_library(fusion_rules fusewell_ops)

@@ -1,0 +1,78 @@
+// A rule: a formula, and the host op that computes it. It matches the formula in any spelling.
+// A dialect's builtin ops and the rules of a user's file are both of this kind.
+//
+//   {.name = "rms_norm",
+//    .formula = "y = x / sqrt(mean(x * x) + eps) * g",
+//    .operands = {{"x"}, {"g", Role::kAlongRow, 1}, {"eps", Role::kScalar, 0}},
+//    .axes = Axes::kTrailing,
+//    .op = "RMSNormalization",
+//    .inputs = {"x", "g"},
+//    .outputs = {"y"},
+//    .attributes = {{"axis", "$axis"}, {"epsilon", "$eps"}}}
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "absl/status/status.h"
+#include "graph/host_graph.h"
+
+namespace fusewell {
+
+// The shape that the op needs an operand to have. The first operand is the subject: the tensor
+// whose axes are reduced. A weight that has extra axes of extent 1 is reshaped to fit.
+enum class Role : uint8_t {
+  kFull,        // The subject's shape.
+  kBroadcast,   // Any shape that broadcasts with the subject's.
+  kAlongRow,    // Exactly the subject's reduced dimensions.
+  kPerChannel,  // A vector along the subject's axis 1.
+  kScalar,      // A constant, passed as an attribute.
+};
+
+struct Operand {
+  std::string name;
+  Role role = Role::kFull;
+  // The value to use when the graph leaves the operand out: 1 for a scale, 0 for a bias.
+  std::optional<double> absent;
+};
+
+// The axes of the subject that the op can reduce.
+enum class Axes : uint8_t {
+  kAny,
+  kOne,
+  kLast,
+  kTrailing,  // From some axis to the last.
+  kSpatial,   // From axis 2 to the last.
+  kGroups,    // Equal groups of axis 1, each with all later axes.
+};
+
+struct Rule {
+  std::string name;  // Several rules may share one; `--disable` turns off all of them.
+  // Statements in the text form of graph/text.h, over the operands' names. Reductions name no
+  // axes: they all run over the row. `count(x)` is the row's length.
+  std::string formula;
+  std::vector<Operand> operands;
+  Axes axes = Axes::kAny;
+  // The subject's possible types; f32, f16 and bf16 if empty. The other tensors have the same.
+  std::vector<DType> dtypes;
+
+  std::string op;
+  std::string domain;
+  // Operands' names, "$axes" for a constant that holds the reduced axes, or "$row_shape" for one
+  // that holds their extents.
+  std::vector<std::string> inputs;
+  // Names that the formula defines. The first must be found in the graph; each other one takes
+  // over a value of the graph if there is one, and is left unread if not. A statistic of the row
+  // keeps the reduced axes with extent 1, unless "$keepdims" is passed. "name:f32" fixes a type.
+  std::vector<std::string> outputs;
+  // A string that starts with "$" is replaced: "$axis" (the first reduced axis), "$axes",
+  // "$keepdims" (0 or 1), "$keepdims_bool", "$groups", or "$" and a scalar operand's name.
+  Attributes attributes;
+};
+
+// Says what is wrong with a rule, if anything.
+absl::Status Validate(const Rule& rule);
+
+}  // namespace fusewell

@@ -1,0 +1,1 @@
+fusewell_library(ops fusewell_tiling hwy::hwy Threads::Threads)

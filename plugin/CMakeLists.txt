@@ -1,0 +1,5 @@
+file(GLOB hosts CONFIGURE_DEPENDS */CMakeLists.txt)
+foreach(host ${hosts})
+  cmake_path(GET host PARENT_PATH folder)
+  add_subdirectory(${folder})
+endforeach()

@@ -1,0 +1,1 @@
+fusewell_library(proto fusewell_dialects)

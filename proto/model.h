@@ -1,0 +1,45 @@
+// A graph file of any format, opened for rewriting.
+#pragma once
+
+#include <filesystem>
+#include <memory>
+#include <string>
+
+#include "absl/functional/function_ref.h"
+#include "absl/status/statusor.h"
+#include "fusion_rules/pass.h"
+#include "graph/host_graph.h"
+
+namespace fusewell {
+
+class Model {
+ public:
+  virtual ~Model() = default;
+
+  virtual const Dialect& dialect() const = 0;
+  virtual Emit default_emit() const { return Emit::kFused; }
+
+  // Shows `rewrite` every graph of the model (the main one first, then subgraphs and function
+  // bodies) and applies the patches that it returns. An empty patch changes nothing.
+  virtual absl::Status Rewrite(
+      absl::FunctionRef<absl::StatusOr<Patch>(const HostGraph&)> rewrite) = 0;
+
+  // The main graph with every constant loaded, for running it.
+  virtual absl::StatusOr<HostGraph> LoadMainGraph() const = 0;
+
+  // The whole model as readable text, for golden tests.
+  virtual std::string ToText() const = 0;
+
+  // Writes all of the model or none of it. `path` may be the file that was opened.
+  virtual absl::Status Save(const std::filesystem::path& path) = 0;
+};
+
+struct OpenOptions {
+  std::string platform;  // The SoC that GE's builtin ops are chosen for; empty for the default.
+};
+
+// Chooses the format by the file's ending. An error names the file and the cause, in one line.
+absl::StatusOr<std::unique_ptr<Model>> OpenModel(const std::filesystem::path& path,
+                                                 const OpenOptions& options = {});
+
+}  // namespace fusewell

@@ -1,0 +1,8 @@
+find_package(GTest REQUIRED)
+
+# One test program per folder. Each runs from the top of the checkout.
+file(GLOB suites CONFIGURE_DEPENDS */CMakeLists.txt)
+foreach(suite ${suites})
+  cmake_path(GET suite PARENT_PATH folder)
+  add_subdirectory(${folder})
+endforeach()

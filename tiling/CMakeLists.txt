@@ -1,0 +1,1 @@
+fusewell_library(tiling fusewell_graph)
