@@ -36,6 +36,7 @@ class Model {
 
 struct OpenOptions {
   std::string platform;  // The SoC that GE's builtin ops are chosen for; empty for the default.
+  int64_t opset = 0;     // The ONNX opset to convert the model to first; 0 keeps its own.
 };
 
 // Chooses the format by the file's ending. An error names the file and the cause, in one line.

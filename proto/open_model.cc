@@ -1,0 +1,50 @@
+#include <string_view>
+#include <vector>
+
+#include "absl/strings/ascii.h"
+#include "absl/strings/str_join.h"
+#include "absl/strings/str_replace.h"
+#include "graph/status.h"
+#include "proto/model.h"
+
+namespace fusewell {
+namespace {
+
+struct Format {
+  std::string_view ending;
+  // Its errors give only the cause.
+  absl::StatusOr<std::unique_ptr<Model>> (*open)(const std::filesystem::path&, const OpenOptions&);
+};
+
+absl::StatusOr<std::unique_ptr<Model>> OpenByEnding(const std::filesystem::path& path,
+                                                    const OpenOptions& options) {
+  const std::vector<Format> formats = {
+      // ONNX
+
+      // Graph Engine
+
+      // Fusewell's own
+  };
+  const std::string ending = absl::AsciiStrToLower(path.extension().string());
+  if (options.opset != 0 && ending != ".onnx") return Invalid("only ONNX models have an opset");
+  std::vector<std::string_view> endings;
+  for (const Format& format : formats) {
+    if (format.ending == ending) return format.open(path, options);
+    endings.push_back(format.ending);
+  }
+  return Invalid("not a graph file: its name must end in one of ", absl::StrJoin(endings, " "));
+}
+
+}  // namespace
+
+absl::StatusOr<std::unique_ptr<Model>> OpenModel(const std::filesystem::path& path,
+                                                 const OpenOptions& options) {
+  auto model = OpenByEnding(path, options);
+  if (model.ok()) return model;
+  // A cause may quote names from the file, or a library's message of several lines.
+  const std::string cause = absl::StrReplaceAll(
+      absl::StripAsciiWhitespace(model.status().message()), {{"\n", " "}, {"\r", " "}});
+  return absl::Status(model.status().code(), absl::StrCat(path.string(), ": ", cause));
+}
+
+}  // namespace fusewell
