@@ -1,0 +1,131 @@
+// Parses the command line, runs one command, and turns its outcome into an exit code.
+#include <CLI/CLI.hpp>
+#include <cerrno>
+#include <csignal>
+#include <cstdio>
+#include <cstring>
+#include <limits>
+#include <map>
+#include <new>
+
+#include "absl/strings/ascii.h"
+#include "absl/strings/str_cat.h"
+#include "absl/strings/str_join.h"
+#include "cli/command.h"
+#include "cli/log.h"
+
+namespace fusewell::cli {
+namespace {
+
+constexpr const char* kFooter = R"(Examples:
+  fusewell fuse model.onnx -o fused.onnx
+  fusewell explain model.onnx
+  fusewell verify model.onnx fused.onnx
+
+Graph files, by ending: .onnx; GE's .air and .txt; Fusewell's .txtpb and .binpb.
+Exit codes: 0 success, 1 a check found a difference, 2 wrong command line,
+            3 bad input or failed write, 4 internal error.
+FUSEWELL_LOG sets the log level: off, error, warn (the default), info or debug.)";
+
+struct Entry {
+  CommandInfo info;
+  std::unique_ptr<Command> command;
+};
+
+std::map<std::string, Entry>& Commands() {
+  static std::map<std::string, Entry> commands;
+  return commands;
+}
+
+Exit Complain(Exit code, std::string message) {
+  // Names from a model may hold line breaks or terminal escapes.
+  std::replace_if(message.begin(), message.end(), absl::ascii_iscntrl, ' ');
+  std::fprintf(stderr, "fusewell: %s\n", message.c_str());
+  return code;
+}
+
+void AddArgument(CLI::App& app, const Arguments::Argument& argument) {
+  CLI::Option* option = std::visit(
+      [&]<typename T>(T* target) {
+        if constexpr (std::is_same_v<T, bool>) {
+          return app.add_flag(argument.names, *target, argument.help);
+        } else {
+          return app.add_option(argument.names, *target, argument.help);
+        }
+      },
+      argument.target);
+  option->required(argument.required)->type_name(argument.placeholder);
+  // A repeated option takes one value each time, so that it does not swallow a positional.
+  if (argument.names.starts_with('-')) option->allow_extra_args(false);
+  if (!argument.choices.empty()) option->check(CLI::IsMember(argument.choices));
+  if (argument.minimum) {
+    const CLI::Range range(*argument.minimum, int64_t{std::numeric_limits<int32_t>::max()});
+    option->check(range.description(""));
+  }
+}
+
+Exit Main(int argc, char** argv) {
+  CLI::App app("Fuses softmax, norms and other reductions in graph files.", "fusewell");
+  app.set_version_flag("--version", "fusewell " FUSEWELL_VERSION);
+  app.require_subcommand(0, 1);
+  app.footer(kFooter);
+  app.get_formatter()->enable_footer_formatting(false);
+  for (auto& [name, entry] : Commands()) {
+    CLI::App* subcommand = app.add_subcommand(name, entry.info.summary);
+    subcommand->footer(absl::StrCat("Examples:\n  ", absl::StrJoin(entry.info.examples, "\n  ")));
+    Arguments arguments;
+    entry.command->Declare(arguments);
+    for (const Arguments::Argument& argument : arguments.all()) AddArgument(*subcommand, argument);
+  }
+
+  try {
+    app.parse(argc, argv);
+  } catch (const CLI::Success& help) {
+    app.exit(help);
+    return Exit::kSuccess;
+  } catch (const CLI::ParseError& error) {
+    const auto chosen = app.get_subcommands();
+    return Complain(Exit::kUsage,
+                    absl::StrCat(error.what(), "; see 'fusewell ",
+                                 chosen.empty() ? "" : chosen[0]->get_name() + " ", "--help'"));
+  }
+  if (app.get_subcommands().empty()) {
+    std::fputs(app.help().c_str(), stderr);
+    return Exit::kUsage;
+  }
+  if (const absl::Status logging = StartLogging(); !logging.ok()) {
+    return Complain(Exit::kUsage, std::string(logging.message()));
+  }
+
+  const absl::StatusOr<Exit> outcome =
+      Commands().at(app.get_subcommands()[0]->get_name()).command->Run();
+  if (!outcome.ok()) return Complain(Exit::kFailure, std::string(outcome.status().message()));
+  if (std::fflush(stdout) != 0 || std::ferror(stdout) != 0) {
+    return Complain(Exit::kFailure,
+                    absl::StrCat("cannot write to standard output: ", std::strerror(errno)));
+  }
+  return *outcome;
+}
+
+Exit GuardedMain(int argc, char** argv) {
+  // A write past `ulimit -f` then fails as one to a full disk does, and is cleaned up.
+  std::signal(SIGXFSZ, SIG_IGN);
+  try {
+    return Main(argc, argv);
+  } catch (const std::bad_alloc&) {
+    return Complain(Exit::kFailure, "out of memory");
+  } catch (const std::exception& error) {
+    return Complain(Exit::kInternal, error.what());
+  }
+}
+
+}  // namespace
+
+bool Register(CommandInfo info, std::unique_ptr<Command> command) {
+  std::string name = info.name;
+  return Commands().emplace(std::move(name), Entry{std::move(info), std::move(command)}).second;
+}
+
+}  // namespace fusewell::cli
+
+int main(int argc, char** argv) { return static_cast<int>(fusewell::cli::GuardedMain(argc, argv)); }
