@@ -4,7 +4,10 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <string>
+#include <string_view>
+#include <vector>
 
 namespace fusewell {
 
@@ -18,6 +21,27 @@ struct Platform {
   int64_t fast_bytes = 0;   // Per core: the cache that a tile should fit, or the usable UB.
   int64_t block_bytes = 0;  // A row in fast memory starts on a multiple of this.
   bool has_bf16 = true;
+  // Whether a copy may end inside a block. If not, no two cores may write to one block.
+  bool has_padded_copy = true;
+  int64_t system_workspace_bytes = 0;  // What CANN's libraries take from the start of a workspace.
 };
+
+inline constexpr Family kFamilies[] = {Family::kCpu, Family::kAscend310P, Family::kAscend910,
+                                       Family::kAscend910B, Family::kAscend950};
+
+// "CPU", "Ascend310P", "Ascend910", "Ascend910B", "Ascend950"
+std::string_view NameOf(Family family);
+std::optional<Family> ParseFamily(std::string_view name);
+
+// This machine, with that many threads.
+Platform HostCpu(int64_t cores);
+// `ub_bytes` is the whole UB, as the SoC's .ini gives it. The reserved part is taken off here.
+Platform AscendPlatform(std::string name, Family family, int64_t cores, int64_t ub_bytes);
+
+// "CPU" with all its threads, or an SoC such as "Ascend910B4", in any case; "Ascend" is optional.
+std::optional<Platform> FindPlatform(std::string_view name, std::string* error = nullptr);
+std::vector<std::string> PlatformNames();
+// The text of a CANN platform_config/<SoC>.ini.
+std::optional<Platform> ParsePlatformIni(std::string_view text, std::string* error = nullptr);
 
 }  // namespace fusewell

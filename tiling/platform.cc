@@ -1,0 +1,178 @@
+#include "tiling/platform.h"
+
+#include <unistd.h>
+
+#include <algorithm>
+#include <cctype>
+#include <charconv>
+#include <map>
+#include <sstream>
+#include <thread>
+#include <utility>
+
+namespace fusewell {
+namespace {
+
+constexpr std::string_view kFamilyNames[] = {"CPU", "Ascend310P", "Ascend910", "Ascend910B",
+                                             "Ascend950"};
+constexpr std::string_view kAscend = "ascend";
+
+struct Soc {
+  Family family;
+  int64_t cores;  // Those that run vector code.
+  int64_t ub_bytes;
+  std::string_view names;  // Without "Ascend". A family's bare name is its smallest common member.
+};
+
+constexpr Soc kSocs[] = {
+    {Family::kAscend310P, 8, 262144, "310P 310P3 310P5 310P7"},
+    {Family::kAscend310P, 10, 262144, "310P1"},
+    {Family::kAscend910, 32, 262144, "910 910A 910ProA 910PremiumA"},
+    {Family::kAscend910B, 48, 196608, "910B1 910B2 910B2C 910_9381 910_9382 910_9391 910_9392"},
+    {Family::kAscend910B, 40, 196608, "910B 910B3 910B4 910B4-1 910_93 910_9362 910_9363 910_9372"},
+    {Family::kAscend950, 56, 253952, "950 950PR 950DT 950PR_957* 950DT_957*"},
+    {Family::kAscend950, 64, 253952, "950PR_958* 950DT_958*"},
+    {Family::kAscend950, 72, 253952, "950PR_9599 950DT_959* 950DT_95A*"},
+    {Family::kAscend950, 16, 253952, "950DT_950x 950DT_950y"},
+    {Family::kAscend950, 8, 253952, "950PR_950z"},
+};
+
+std::string Lower(std::string_view text) {
+  std::string lower;
+  for (const unsigned char c : text) lower += static_cast<char>(std::tolower(c));
+  return lower;
+}
+
+std::vector<std::string> Words(std::string_view text) {
+  std::vector<std::string> words;
+  std::istringstream stream{std::string(text)};
+  for (std::string word; stream >> word;) words.push_back(word);
+  return words;
+}
+
+// A * in the pattern stands for one character.
+bool Matches(std::string_view name, std::string_view pattern) {
+  return std::equal(name.begin(), name.end(), pattern.begin(), pattern.end(),
+                    [](char c, char p) { return p == '*' || c == p; });
+}
+
+std::string Trim(const std::string& text) {
+  const size_t first = text.find_first_not_of(" \t\r");
+  if (first == std::string::npos) return {};
+  return text.substr(first, text.find_last_not_of(" \t\r") + 1 - first);
+}
+
+std::nullopt_t Fail(std::string* error, std::string message) {
+  if (error != nullptr) *error = std::move(message);
+  return std::nullopt;
+}
+
+// Keys repeat across sections, so they are stored as "[section] key".
+std::map<std::string, std::string> ReadIni(std::string_view text) {
+  if (text.substr(0, 3) == "\xEF\xBB\xBF") text.remove_prefix(3);
+  std::map<std::string, std::string> values;
+  std::istringstream lines{std::string(text)};
+  std::string section;
+  for (std::string line; std::getline(lines, line);) {
+    line = Trim(line.substr(0, line.find('#')));
+    if (const size_t equals = line.find('='); equals != std::string::npos) {
+      values[section + Trim(line.substr(0, equals))] = Trim(line.substr(equals + 1));
+    } else if (!line.empty() && line.front() == '[') {
+      section = line + " ";
+    }
+  }
+  return values;
+}
+
+// Older files have no NpuArch. "Ascend910B" is also the full name of a first-generation 910, so
+// only the short name tells the family.
+std::optional<Family> FamilyOf(const std::string& arch, const std::string& short_name) {
+  if (arch == "2002") return Family::kAscend310P;
+  if (arch == "1001") return Family::kAscend910;
+  if (arch == "2201" || short_name == "Ascend910_93") return Family::kAscend910B;
+  if (arch == "3510") return Family::kAscend950;
+  return arch.empty() && short_name != "CPU" ? ParseFamily(short_name) : std::nullopt;
+}
+
+}  // namespace
+
+std::string_view NameOf(Family family) { return kFamilyNames[static_cast<int>(family)]; }
+
+std::optional<Family> ParseFamily(std::string_view name) {
+  for (const Family family : kFamilies) {
+    if (NameOf(family) == name) return family;
+  }
+  return std::nullopt;
+}
+
+Platform HostCpu(int64_t cores) {
+  // Half of the L2 cache leaves room for the rows on their way in and out. Some systems report 0.
+  static const int64_t kFastBytes =
+      std::max<int64_t>(sysconf(_SC_LEVEL2_CACHE_SIZE), 256 << 10) / 2;
+  return {"CPU", Family::kCpu, std::max<int64_t>(cores, 1), kFastBytes, 64};
+}
+
+Platform AscendPlatform(std::string name, Family family, int64_t cores, int64_t ub_bytes) {
+  // Before the 950, Select and WelfordFinalize use the top of the UB as scratch, and nothing in
+  // CANN keeps buffers out of it.
+  const int64_t reserved = family == Family::kAscend950 ? 0 : 8 << 10;
+  const bool recent = family == Family::kAscend910B || family == Family::kAscend950;
+  Platform platform{std::move(name), family, cores, ub_bytes - reserved, 32};
+  platform.has_bf16 = platform.has_padded_copy = recent;
+  platform.system_workspace_bytes = recent ? 16 << 20 : 2 << 20;
+  return platform;
+}
+
+std::optional<Platform> FindPlatform(std::string_view name, std::string* error) {
+  std::string model = Lower(name);
+  if (model == "cpu") return HostCpu(std::thread::hardware_concurrency());
+  if (model.compare(0, kAscend.size(), kAscend) == 0) model.erase(0, kAscend.size());
+  for (const Soc& soc : kSocs) {
+    for (std::string pattern : Words(soc.names)) {
+      if (!Matches(model, Lower(pattern))) continue;
+      if (pattern.back() == '*') pattern.back() = name.back();
+      return AscendPlatform("Ascend" + pattern, soc.family, soc.cores, soc.ub_bytes);
+    }
+  }
+  return Fail(error, "unknown platform '" + std::string(name) +
+                         "'; use CPU, Ascend310P, Ascend910, Ascend910B1 to Ascend910B4, "
+                         "Ascend910_93, Ascend950 or a full SoC name");
+}
+
+std::vector<std::string> PlatformNames() {
+  std::vector<std::string> names = {"CPU"};
+  for (const Soc& soc : kSocs) {
+    for (const std::string& model : Words(soc.names)) names.push_back("Ascend" + model);
+  }
+  return names;
+}
+
+std::optional<Platform> ParsePlatformIni(std::string_view text, std::string* error) {
+  std::map<std::string, std::string> ini = ReadIni(text);
+  const std::string name = ini["[version] SoC_version"];
+  if (name.empty()) return Fail(error, "not a CANN platform file: no SoC_version in [version]");
+  const std::optional<Family> family =
+      FamilyOf(ini["[version] NpuArch"], ini["[version] Short_SoC_version"]);
+  if (!family) return Fail(error, name + " is not of the 310P, 910, 910B or 950 family");
+
+  // Vector code runs on the AI cores unless the SoC has its two kinds of core apart.
+  const bool apart = ini["[SoCInfo] core_type_list"] == "CubeCore,VectorCore";
+  struct Number {
+    std::string key;
+    int64_t least;
+    int64_t value = 0;
+  } numbers[] = {{apart ? "[SoCInfo] vector_core_cnt" : "[SoCInfo] ai_core_cnt", 1},
+                 {"[AICoreSpec] ub_size", 16 << 10}};
+  for (Number& number : numbers) {
+    const std::string& digits = ini[number.key];
+    const char* end = digits.data() + digits.size();
+    if (std::from_chars(digits.data(), end, number.value).ptr != end ||
+        number.value < number.least || number.value > INT32_MAX) {
+      return Fail(error, number.key + " must be a number from " + std::to_string(number.least) +
+                             " to " + std::to_string(INT32_MAX) + ", not '" + digits + "'");
+    }
+  }
+  return AscendPlatform(name, *family, numbers[0].value, numbers[1].value);
+}
+
+}  // namespace fusewell
