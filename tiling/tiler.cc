@@ -84,7 +84,8 @@ class Tiler {
     }
     if (elements_ == kHuge) return "the size overflows 64 bits";
     if (work_.has_bf16 && !platform_.has_bf16) return platform_.name + " has no bf16 (bfloat16)";
-    if (!on_cpu() && work_.wish.cols < work_.cols && work_.wish.cols % BlockElements() != 0) {
+    const bool cuts_rows = work_.wish.cols < work_.cols && !work_.transposed;
+    if (!on_cpu() && cuts_rows && work_.wish.cols % BlockElements() != 0) {
       return "a tile that cuts a row must be a multiple of " + std::to_string(BlockElements()) +
              " elements wide on " + platform_.name + ", not " + std::to_string(work_.wish.cols);
     }
@@ -103,17 +104,18 @@ class Tiler {
     return bytes;
   }
 
+  int64_t QueueBytes(const Queue& queue, Tile tile) const {
+    if (queue.holds == Queue::Holds::kRows || queue.holds == Queue::Holds::kScalar) tile.cols = 1;
+    if (queue.holds == Queue::Holds::kCols || queue.holds == Queue::Holds::kScalar) tile.rows = 1;
+    const bool by_column =
+        queue.holds == Queue::Holds::kTile ? work_.transposed : queue.holds == Queue::Holds::kRows;
+    if (by_column) std::swap(tile.rows, tile.cols);
+    return Times(tile.rows, Padded(Times(tile.cols, queue.element_bytes)));
+  }
+
   int64_t FastBytes(Tile tile) {
     int64_t bytes = 0;
-    for (const Queue& queue : work_.queues) {
-      const bool has_cols =
-          queue.holds == Queue::Holds::kTile || queue.holds == Queue::Holds::kCols;
-      const int64_t length = has_cols                             ? tile.cols
-                             : queue.holds == Queue::Holds::kRows ? tile.rows
-                                                                  : 1;
-      const int64_t row_bytes = Padded(Times(length, queue.element_bytes));
-      bytes = Plus(bytes, Times(row_bytes, queue.holds == Queue::Holds::kTile ? tile.rows : 1));
-    }
+    for (const Queue& queue : work_.queues) bytes = Plus(bytes, QueueBytes(queue, tile));
     return Plus(Times(bytes, tiling_.buffers), TmpBytes(tile, MemorySpace::kFast));
   }
 

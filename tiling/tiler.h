@@ -45,6 +45,9 @@ struct Work {
   int64_t cols = 0;
   // Whether each row is reduced. If not, and there is one row, the work is flat.
   bool reduces = false;
+  // Whether neighbouring rows are neighbours in memory, as in a softmax over an inner axis. A tile
+  // is then stored column by column, and each column is padded. Set Policy::unit to suit.
+  bool transposed = false;
   std::vector<Queue> queues;
   // In kRows and kCols: the tile's for a fast buffer, the whole work's for a global one. No size
   // may shrink as the tile grows.
