@@ -12,16 +12,27 @@
 // type of its neighbour; `f32(0.5)` and `i64[2](1, -1)` are typed constants.
 #pragma once
 
+#include <functional>
+#include <map>
 #include <string>
 #include <string_view>
 
 #include "absl/status/statusor.h"
+#include "graph/builder.h"
 #include "graph/graph.h"
 
 namespace fusewell {
 
 // An error names the line and column.
 absl::StatusOr<Graph> ParseGraph(std::string_view text);
+using Names = std::map<std::string, Val, std::less<>>;
+// Adds assignments over `names` to a graph, and the names that they define to `names`. A reduction
+// that names no axes takes `axes`.
+absl::Status ParseFormula(std::string_view text, const Ints& axes, Builder& builder, Names& names);
+// Calls a function of the text form: a primitive or a formula. An unknown name is an error in
+// `builder`.
+Val CallFunction(Builder& builder, std::string_view name, absl::Span<const Val> args,
+                 const Ints& axes, bool keep);
 // "f32[batch, 72]"
 absl::StatusOr<Type> ParseType(std::string_view text);
 
