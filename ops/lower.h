@@ -13,9 +13,10 @@ namespace fusewell {
 //
 // A region of the pass is one stage. When the shapes that arrive do not share one nest of loops,
 // there are several, and an Access may name a value that is neither an input nor an output of the
-// body: a dense temporary, written by one stage and read by later ones. A constant of more than
-// one element is read through an Access too. Each distinct output of the body is stored exactly
-// once, even if it is also an input or a constant. Stages whose outputs are all empty are left out.
+// body, or lies past its end: a dense fp32 temporary, written by one stage and read by later ones
+// (an empty one is never written). A constant of more than one element is read through an Access
+// too. Each distinct output of the body that is not empty is stored exactly once, even if it is
+// also an input or a constant.
 //
 // With static shapes the result is exact. With symbolic ones, two symbols that meet in a broadcast
 // are taken to be equal. Fails if the body needs float64 or integer arithmetic on tensor data.
