@@ -2,8 +2,10 @@
 #pragma once
 
 #include <filesystem>
+#include <functional>
 #include <memory>
 #include <string>
+#include <vector>
 
 #include "absl/functional/function_ref.h"
 #include "absl/status/statusor.h"
@@ -11,6 +13,14 @@
 #include "graph/host_graph.h"
 
 namespace fusewell {
+
+// One graph of a model, for comparing it with its counterpart in another model.
+struct ModelGraph {
+  std::string path;  // Empty for the main graph; else unique, and unchanged by fusing.
+  HostGraph graph;
+  // The little-endian bytes of any constant value. Valid until the Model is rewritten or destroyed.
+  std::function<absl::StatusOr<std::string>(int value)> read_constant;
+};
 
 class Model {
  public:
@@ -24,7 +34,11 @@ class Model {
   virtual absl::Status Rewrite(
       absl::FunctionRef<absl::StatusOr<Patch>(const HostGraph&)> rewrite) = 0;
 
-  // The main graph with every constant loaded, for running it.
+  // The graphs that Rewrite would show, in the same order.
+  virtual absl::StatusOr<std::vector<ModelGraph>> Graphs() const = 0;
+
+  // The main graph with every constant loaded, for running it. An input that has a default holds
+  // it in HostValue::constant, although it is not is_constant.
   virtual absl::StatusOr<HostGraph> LoadMainGraph() const = 0;
 
   // The whole model as readable text, for golden tests.
