@@ -19,13 +19,14 @@ Val Softplus(Val x) {
   return linear + Log1p(Exp(-Abs(x)));
 }
 
-Val LogAddExp(Val a, Val b, double log_base, double scale, double shift) {
+Val LogAddExp(Val a, Val b, Val log_base, Val scale, Val shift) {
+  auto is = [](Val v, double number) { return v.is_number() && v.number() == number; };
   const Val larger = Maximum(a, b);
   const Val same = Equal(a, b);
   Val t = Where(same, 0, -Abs(a - b));
-  if (scale != 1) t = t * scale;
-  if (shift != 0) t = t + shift;
-  return larger + (log_base == 1 ? Log1p(Exp(t)) : Log1p(Exp(t * log_base)) / log_base);
+  if (!is(scale, 1)) t = t * scale;
+  if (!is(shift, 0)) t = t + shift;
+  return larger + (is(log_base, 1) ? Log1p(Exp(t)) : Log1p(Exp(t * log_base)) / log_base);
 }
 
 Val Count(Val x, const Ints& axes) {

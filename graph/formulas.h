@@ -15,7 +15,7 @@ Val Softplus(Val x);
 Val IsInf(Val x);
 // max(a, b) + log1p(exp((shift - scale * |a - b|) * ln(base))) / ln(base). Equal infinities count
 // as a difference of 0.
-Val LogAddExp(Val a, Val b, double log_base = 1, double scale = 1, double shift = 0);
+Val LogAddExp(Val a, Val b, Val log_base = 1, Val scale = 1, Val shift = 0);
 
 // The number of elements along `axes`, as a scalar of x's type.
 Val Count(Val x, const Ints& axes);

@@ -54,6 +54,8 @@ struct InputDef {
   std::string_view name;
   Takes takes = Takes::kFloat;
   bool optional = false;
+
+  absl::Status CheckType(DType dtype) const;
 };
 
 struct OutputDef {
