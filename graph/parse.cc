@@ -307,6 +307,10 @@ Val CallFunction(Builder& builder, std::string_view name, absl::Span<const Val> 
   return formula->build({operands, axes, keep});
 }
 
+bool IsFunction(std::string_view name) {
+  return ParseOp(name) || std::ranges::count(kFormulas, name, &Formula::name) > 0;
+}
+
 absl::StatusOr<Graph> ParseGraph(std::string_view text) {
   Graph graph;
   Builder builder(graph);

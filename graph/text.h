@@ -33,6 +33,7 @@ absl::Status ParseFormula(std::string_view text, const Ints& axes, Builder& buil
 // `builder`.
 Val CallFunction(Builder& builder, std::string_view name, absl::Span<const Val> args,
                  const Ints& axes, bool keep);
+bool IsFunction(std::string_view name);
 // "f32[batch, 72]"
 absl::StatusOr<Type> ParseType(std::string_view text);
 
