@@ -28,6 +28,9 @@ class Model {
 
   virtual const Dialect& dialect() const = 0;
   virtual Emit default_emit() const { return Emit::kFused; }
+  // Adds the format's own limits to `options`, once the caller has filled in the rest. The options
+  // may then refer to this Model.
+  virtual void Configure(PassOptions& /*options*/) const {}
 
   // Shows `rewrite` every graph of the model (the main one first, then subgraphs and function
   // bodies) and applies the patches that it returns. An empty patch changes nothing.
