@@ -1,0 +1,35 @@
+// Small concrete shapes on which a rewrite can be run.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+
+#include "graph/graph.h"
+
+namespace fusewell {
+
+// Both sides of a rewrite, with a static shape for every value.
+struct Trial {
+  Graph before;
+  Graph after;
+
+  // The number of elements of the largest value.
+  int64_t Size() const;
+};
+
+// Gives every input a rank and every symbol a small value, such that both graphs are well formed.
+// Static dimensions stay as they are.
+std::optional<Trial> BindSymbols(const Graph& before, const Graph& after);
+
+enum class Rows : uint8_t {
+  // Constants that hold a row's length, such as 1/768, are changed with it. That is a guess: a
+  // constant may equal the length by chance, or depend on it in another way.
+  kShrink,
+  kKeep,
+};
+
+// The same rewrite on smaller tensors. Dimensions that are equal stay equal, and those that a
+// reshape splits stay the product of their parts.
+std::optional<Trial> Shrink(const Trial& trial, Rows rows);
+
+}  // namespace fusewell
