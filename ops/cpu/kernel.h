@@ -4,12 +4,14 @@
 #include <cstddef>
 #include <cstdint>
 #include <memory>
+#include <string>
 #include <vector>
 
 #include "absl/status/statusor.h"
 #include "absl/types/span.h"
 #include "graph/graph.h"
 #include "ops/cpu/workers.h"
+#include "tiling/tiler.h"
 
 namespace fusewell::cpu {
 
@@ -23,6 +25,10 @@ struct KernelOptions {
   int threads = 1;
   // The strides of each output. Empty means that all are dense.
   std::vector<Ints> output_strides;
+  // The caller's tile, in rows and reduced elements. 0 leaves an extent to the tiler.
+  Tile tile;
+  // One of SimdTargets(). Empty means DefaultSimdTarget().
+  std::string simd;
 };
 
 // Immutable and cheap to copy. Calls may overlap if each has its own workspace.
@@ -34,6 +40,8 @@ class Kernel {
 
   const std::vector<Ints>& output_dims() const;
   size_t workspace_bytes() const;
+  // One per stage, in order. A region of the pass has one stage, and an empty result needs none.
+  const std::vector<Tiling>& tilings() const;
 
   // Allocates nothing. No pointer needs more than its element's alignment, and the workspace
   // none. An output may be the very tensor of an input with the same layout and dtype. Runs on the
