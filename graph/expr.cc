@@ -101,6 +101,9 @@ const Expr& Undefined() {
   return undefined;
 }
 
+// It spreads through all arithmetic: it must not cancel, or vanish in a product with 0.
+bool EitherUndefined(const Expr& a, const Expr& b) { return a == Undefined() || b == Undefined(); }
+
 Expr Call(Kind kind, std::vector<Expr> args) {
   std::string text(kFunctionNames[static_cast<int>(kind)]);
   for (size_t i = 0; i < args.size(); ++i) text += (i == 0 ? "(" : ", ") + args[i].ToString();
@@ -116,6 +119,7 @@ std::optional<int64_t> Divide(Kind kind, int64_t a, int64_t b) {
 }
 
 Expr Quotient(Kind kind, const Expr& a, const Expr& b) {
+  if (b == 0 || EitherUndefined(a, b)) return Undefined();
   const std::optional<int64_t> x = a.constant();
   const std::optional<int64_t> y = b.constant();
   if (x && y) {
@@ -128,6 +132,7 @@ Expr Quotient(Kind kind, const Expr& a, const Expr& b) {
 }
 
 Expr Extreme(Kind kind, const Expr& a, const Expr& b) {
+  if (EitherUndefined(a, b)) return Undefined();
   const auto wins = [kind](int64_t x, int64_t y) { return kind == Kind::kMax ? x >= y : x <= y; };
   const std::optional<int64_t> x = a.constant();
   const std::optional<int64_t> y = b.constant();
@@ -273,25 +278,19 @@ std::optional<int64_t> Expr::Evaluate(const Bindings& bindings) const {
 Expr Expr::Substitute(const std::function<Expr(const std::string&)>& replacement) const {
   if (!terms_) return *this;
   Expr sum = constant_;
-  bool undefined = false;  // Must not cancel, or vanish in a product with 0.
-  const auto checked = [&](const Expr& e) {
-    undefined |= e.terms_ == Undefined().terms_;
-    return e;
-  };
   for (const auto& [factors, coefficient] : terms_->terms) {
     Expr product = coefficient;
     for (const AtomPtr& atom : factors) {
       Expr value = atom->kind == Kind::kSymbol ? replacement(atom->name)
                                                : atom->args[0].Substitute(replacement);
       for (size_t i = 1; i < atom->args.size(); ++i) {
-        value = ApplyFunction(atom->kind, checked(value),
-                              checked(atom->args[i].Substitute(replacement)));
+        value = ApplyFunction(atom->kind, value, atom->args[i].Substitute(replacement));
       }
-      product = checked(product * checked(value));
+      product = product * value;
     }
-    sum = checked(sum + product);
+    sum = sum + product;
   }
-  return undefined ? Undefined() : sum;
+  return sum;
 }
 
 std::string Expr::ToString() const {
@@ -323,6 +322,7 @@ bool Expr::SameTerms(const Expr& a, const Expr& b) {
 }
 
 Expr operator+(const Expr& a, const Expr& b) {
+  if ((a.terms_ || b.terms_) && EitherUndefined(a, b)) return Undefined();
   if (!a.terms_ || !b.terms_) {
     Expr sum = a.terms_ ? a : b;
     return __builtin_add_overflow(a.constant_, b.constant_, &sum.constant_) ? Undefined() : sum;
@@ -341,6 +341,7 @@ Expr operator*(const Expr& a, const Expr& b) {
     return __builtin_mul_overflow(a.constant_, b.constant_, &number) ? Undefined() : Expr(number);
   }
   if (a == 1 || b == 1) return a == 1 ? b : a;
+  if (EitherUndefined(a, b)) return Undefined();
   Polynomial product;
   const Polynomial right = Terms::Of(b);
   for (const auto& [f, x] : Terms::Of(a)) {

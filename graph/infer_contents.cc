@@ -26,10 +26,13 @@ std::optional<int> Compare(const Expr& a, const Expr& b) {
   return std::nullopt;
 }
 
-// A symbolic value is a dimension, which fits the wide types.
+// A symbolic value is a dimension, which fits the wide types. Nothing if the value has overflowed
+// or was divided by zero.
 std::optional<Expr> Wrapped(const Expr& value, DType dtype) {
   const std::optional<int64_t> number = value.constant();
-  if (!number) return SizeOf(dtype) >= 4 ? std::optional(value) : std::nullopt;
+  if (!number) {
+    return SizeOf(dtype) >= 4 && !value.Symbols().empty() ? std::optional(value) : std::nullopt;
+  }
   if (dtype == DType::kI64) return value;
   Tensor stored(dtype, {});
   stored.SetInt(0, *number);

@@ -275,6 +275,7 @@ class Parser {
         args.push_back(Sum());
       }
     });
+    if (to && op != Op::kCast) return Fail("only cast takes to=");
     if (op == Op::kCast && to && args.size() == 1) return Cast(AsValue(args[0]), *to);
     return CallFunction(builder_, name, args, axes, keep);
   }

@@ -229,7 +229,7 @@ class Intervals {
     if (!IsFloat(dtype) || !HasNumbers(x)) return x;
     const Format& format = FormatOf(dtype);
     const Interval stored = Round(x, dtype);
-    const Interval wide = Round(Widen(x, format, Relative(format, kOutputError)), dtype);
+    const Interval wide = Round(Widen(x, format, kOutputError * slack_ * format.unit), dtype);
     return {std::isinf(wide.lo) ? stored.lo : wide.lo, std::isinf(wide.hi) ? stored.hi : wide.hi,
             x.nan};
   }

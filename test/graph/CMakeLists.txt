@@ -1,0 +1,1 @@
+fusewell_test(graph fusewell_graph)

@@ -1,0 +1,1 @@
+fusewell_test(lower fusewell_ops)

@@ -1,0 +1,1 @@
+fusewell_test(reference fusewell_ops)
