@@ -16,6 +16,7 @@ dependencies:
   - libhwy=1.4
   - spdlog=1.17
   - cli11=2.*
+  - graphviz=14.*
   - nlohmann_json=3.12
   - onnxruntime-cpp=1.24.*=*cpu
   - gtest=1.17

@@ -20,6 +20,7 @@
 #include <memory>
 #include <optional>
 #include <string>
+#include <string_view>
 #include <variant>
 #include <vector>
 
@@ -34,6 +35,9 @@ enum class Exit : uint8_t {
   kFailure = 3,   // An input is missing or bad, or an output cannot be written.
   kInternal = 4,  // A fault in Fusewell.
 };
+
+// A failure that exits with kUsage: a fault of the command line that its parser cannot see.
+absl::Status UsageError(std::string_view message);
 
 // What a command accepts. `names` is "-o,--output" for an option and "MODEL" for a positional
 // argument. A bool is a flag, a vector may be repeated, and what a target holds is its default.
@@ -66,6 +70,8 @@ class Arguments {
   void JsonFlag(bool& target) { Optional("--json", target, "Print the report as JSON"); }
 
   const std::vector<Argument>& all() const { return all_; }
+  // Fills the targets from text that is written as in a shell.
+  absl::Status Parse(const std::string& text) const;
 
  private:
   std::vector<Argument> all_;

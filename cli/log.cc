@@ -6,6 +6,7 @@
 #include <cstdlib>
 #include <memory>
 
+#include "cli/text.h"
 #include "graph/status.h"
 
 namespace fusewell::cli {
@@ -15,6 +16,10 @@ spdlog::logger& Logger() {
   static spdlog::logger logger("fusewell",
                                std::make_shared<spdlog::sinks::ansicolor_stderr_sink_mt>());
   return logger;
+}
+
+void Log(spdlog::level::level_enum level, std::string_view message) {
+  Logger().log(level, Printable(message));
 }
 
 }  // namespace
@@ -31,8 +36,8 @@ absl::Status StartLogging() {
   return absl::OkStatus();
 }
 
-void LogWarning(std::string_view message) { Logger().log(spdlog::level::warn, message); }
-void LogInfo(std::string_view message) { Logger().log(spdlog::level::info, message); }
-void LogDebug(std::string_view message) { Logger().log(spdlog::level::debug, message); }
+void LogWarning(std::string_view message) { Log(spdlog::level::warn, message); }
+void LogInfo(std::string_view message) { Log(spdlog::level::info, message); }
+void LogDebug(std::string_view message) { Log(spdlog::level::debug, message); }
 
 }  // namespace fusewell::cli

@@ -8,14 +8,17 @@
 #include <map>
 #include <new>
 
-#include "absl/strings/ascii.h"
+#include "absl/strings/cord.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
 #include "cli/command.h"
 #include "cli/log.h"
+#include "cli/text.h"
 
 namespace fusewell::cli {
 namespace {
+
+constexpr std::string_view kUsageMark = "fusewell/usage";
 
 constexpr const char* kFooter = R"(Examples:
   fusewell fuse model.onnx -o fused.onnx
@@ -37,10 +40,8 @@ std::map<std::string, Entry>& Commands() {
   return commands;
 }
 
-Exit Complain(Exit code, std::string message) {
-  // Names from a model may hold line breaks or terminal escapes.
-  std::replace_if(message.begin(), message.end(), absl::ascii_iscntrl, ' ');
-  std::fprintf(stderr, "fusewell: %s\n", message.c_str());
+Exit Complain(Exit code, std::string_view message) {
+  std::fprintf(stderr, "fusewell: %s\n", Printable(message).c_str());
   return code;
 }
 
@@ -94,12 +95,15 @@ Exit Main(int argc, char** argv) {
     return Exit::kUsage;
   }
   if (const absl::Status logging = StartLogging(); !logging.ok()) {
-    return Complain(Exit::kUsage, std::string(logging.message()));
+    return Complain(Exit::kUsage, logging.message());
   }
 
   const absl::StatusOr<Exit> outcome =
       Commands().at(app.get_subcommands()[0]->get_name()).command->Run();
-  if (!outcome.ok()) return Complain(Exit::kFailure, std::string(outcome.status().message()));
+  if (const absl::Status& status = outcome.status(); !status.ok()) {
+    return Complain(status.GetPayload(kUsageMark) ? Exit::kUsage : Exit::kFailure,
+                    status.message());
+  }
   if (std::fflush(stdout) != 0 || std::ferror(stdout) != 0) {
     return Complain(Exit::kFailure,
                     absl::StrCat("cannot write to standard output: ", std::strerror(errno)));
@@ -120,6 +124,24 @@ Exit GuardedMain(int argc, char** argv) {
 }
 
 }  // namespace
+
+absl::Status UsageError(std::string_view message) {
+  absl::Status status = absl::InvalidArgumentError(message);
+  status.SetPayload(kUsageMark, absl::Cord());
+  return status;
+}
+
+absl::Status Arguments::Parse(const std::string& text) const {
+  CLI::App app;
+  app.set_help_flag();
+  for (const Argument& argument : all_) AddArgument(app, argument);
+  try {
+    app.parse(text);
+  } catch (const CLI::ParseError& error) {
+    return absl::InvalidArgumentError(error.what());
+  }
+  return absl::OkStatus();
+}
 
 bool Register(CommandInfo info, std::unique_ptr<Command> command) {
   std::string name = info.name;

@@ -56,6 +56,9 @@ struct OpenOptions {
   int64_t opset = 0;     // The ONNX opset to convert the model to first; 0 keeps its own.
 };
 
+// Whether its ending is that of a format.
+bool IsGraphFile(const std::filesystem::path& path);
+
 // Chooses the format by the file's ending. An error names the file and the cause, in one line.
 absl::StatusOr<std::unique_ptr<Model>> OpenModel(const std::filesystem::path& path,
                                                  const OpenOptions& options = {});

@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <string_view>
 #include <vector>
 
@@ -16,19 +17,27 @@ struct Format {
   absl::StatusOr<std::unique_ptr<Model>> (*open)(const std::filesystem::path&, const OpenOptions&);
 };
 
-absl::StatusOr<std::unique_ptr<Model>> OpenByEnding(const std::filesystem::path& path,
-                                                    const OpenOptions& options) {
-  const std::vector<Format> formats = {
+const std::vector<Format>& Formats() {
+  static const std::vector<Format> formats = {
       // ONNX
 
       // Graph Engine
 
       // Fusewell's own
   };
-  const std::string ending = absl::AsciiStrToLower(path.extension().string());
+  return formats;
+}
+
+std::string EndingOf(const std::filesystem::path& path) {
+  return absl::AsciiStrToLower(path.extension().string());
+}
+
+absl::StatusOr<std::unique_ptr<Model>> OpenByEnding(const std::filesystem::path& path,
+                                                    const OpenOptions& options) {
+  const std::string ending = EndingOf(path);
   if (options.opset != 0 && ending != ".onnx") return Invalid("only ONNX models have an opset");
   std::vector<std::string_view> endings;
-  for (const Format& format : formats) {
+  for (const Format& format : Formats()) {
     if (format.ending == ending) return format.open(path, options);
     endings.push_back(format.ending);
   }
@@ -36,6 +45,10 @@ absl::StatusOr<std::unique_ptr<Model>> OpenByEnding(const std::filesystem::path&
 }
 
 }  // namespace
+
+bool IsGraphFile(const std::filesystem::path& path) {
+  return std::ranges::count(Formats(), EndingOf(path), &Format::ending) > 0;
+}
 
 absl::StatusOr<std::unique_ptr<Model>> OpenModel(const std::filesystem::path& path,
                                                  const OpenOptions& options) {

@@ -1,0 +1,17 @@
+// Compares two graph files, subgraphs and functions included.
+#pragma once
+
+#include <filesystem>
+#include <functional>
+
+#include "absl/status/statusor.h"
+#include "fusion_rules/compare.h"
+
+namespace fusewell {
+
+// If `after` has a later ONNX opset, `before` is converted to it first, as `fuse --opset` does.
+absl::StatusOr<Comparison> CompareModels(const std::filesystem::path& before,
+                                         const std::filesystem::path& after,
+                                         std::function<void(int64_t, int64_t)> progress = {});
+
+}  // namespace fusewell
