@@ -31,6 +31,9 @@ class Dialect {
   // The host's own ops that this graph may use, the most preferred first.
   virtual std::vector<Rule> BuiltinRules(const HostGraph& graph) const = 0;
 
+  // The op that takes a tensor and a constant shape.
+  virtual std::string ReshapeOp() const { return "Reshape"; }
+
   // For each node, why the host does better with it than a fused op would; empty where it does
   // not. The result may be empty altogether. Not consulted for Emit::kBuiltin.
   virtual std::vector<std::string> HostKeeps(const HostGraph& /*graph*/) const { return {}; }

@@ -30,6 +30,9 @@ struct PassOptions {
   bool verify = true;
   // Also fuse chains of elementwise ops that have no reduction.
   bool elementwise = true;
+  // Whether a replacement may repeat shape arithmetic that other nodes read too. A host that hands
+  // each node to one owner cannot do that.
+  bool share_support = true;
   // The host's last word on a fused node, given its op and its body with the graph's shapes: a
   // back end that cannot express it, or a pool of op types that has run out. Asked once per
   // distinct body, after verification.

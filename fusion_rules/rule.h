@@ -12,12 +12,14 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <optional>
 #include <string>
 #include <vector>
 
 #include "absl/status/status.h"
 #include "graph/host_graph.h"
+#include "graph/status.h"
 
 namespace fusewell {
 
@@ -36,6 +38,8 @@ struct Operand {
   Role role = Role::kFull;
   // The value to use when the graph leaves the operand out: 1 for a scale, 0 for a bias.
   std::optional<double> absent;
+  // Its type, where that is not the subject's: bool for a mask.
+  std::optional<DType> dtype;
 };
 
 // The axes of the subject that the op can reduce.
@@ -70,6 +74,11 @@ struct Rule {
   // A string that starts with "$" is replaced: "$axis" (the first reduced axis), "$axes",
   // "$keepdims" (0 or 1), "$keepdims_bool", "$groups", or "$" and a scalar operand's name.
   Attributes attributes;
+
+  // Whether the op computes 16-bit inputs in fp32, so that it can take over the casts around it.
+  bool widens = false;
+  // Limits of the op that the fields above cannot state.
+  std::function<std::optional<Refusal>(const Type& subject, const Attributes& emitted)> guard;
 };
 
 // Says what is wrong with a rule, if anything.
