@@ -7,6 +7,7 @@
 #include "absl/strings/str_replace.h"
 #include "graph/status.h"
 #include "proto/model.h"
+#include "proto/onnx/onnx_model.h"
 
 namespace fusewell {
 namespace {
@@ -20,6 +21,7 @@ struct Format {
 const std::vector<Format>& Formats() {
   static const std::vector<Format> formats = {
       // ONNX
+      {".onnx", OpenOnnxModel},
 
       // Graph Engine
 

@@ -1,0 +1,2 @@
+find_package(ONNX REQUIRED CONFIG)
+target_link_libraries(fusewell_proto PRIVATE ONNX::onnx ONNX::onnx_proto)

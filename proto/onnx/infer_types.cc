@@ -1,0 +1,311 @@
+#include "proto/onnx/infer_types.h"
+
+#include <algorithm>
+#include <deque>
+#include <numeric>
+
+#include "absl/container/flat_hash_map.h"
+#include "dialects/onnx/dialect.h"
+#include "fusion_rules/import.h"
+#include "graph/infer.h"
+#include "graph/status.h"
+#include "proto/onnx/schemas.h"
+#include "proto/onnx/tensors.h"
+
+namespace fusewell::onnx_file {
+namespace {
+
+using onnx::TypeProto;
+
+// ONNX's named dimensions as expressions, and back.
+class Dimensions {
+ public:
+  Type Read(const TypeProto& proto) {
+    Type type{FromOnnxType(proto.tensor_type().elem_type())};
+    if (!proto.tensor_type().has_shape()) return type;
+    Shape& shape = type.shape.emplace();
+    for (const auto& dim : proto.tensor_type().shape().dim()) {
+      if (dim.has_dim_value() && dim.dim_value() >= 0) {
+        shape.emplace_back(dim.dim_value());
+      } else if (const auto found = meanings_.find(dim.dim_param()); found != meanings_.end()) {
+        shape.push_back(found->second);
+      } else {
+        shape.push_back(IsName(dim.dim_param()) ? Expr::Symbol(dim.dim_param()) : UnknownDim());
+      }
+    }
+    return type;
+  }
+
+  void Write(const Shape& shape, onnx::TensorShapeProto& proto) {
+    for (const Expr& dim : shape) {
+      if (const std::optional<int64_t> number = dim.constant()) {
+        proto.add_dim()->set_dim_value(*number);
+      } else {
+        // The line break keeps these apart from the model's own names.
+        const auto entry = meanings_.try_emplace("\n" + dim.ToString(), dim).first;
+        proto.add_dim()->set_dim_param(entry->first);
+      }
+    }
+  }
+
+  // Notes that a declared symbol, such as 'batch*heads', is the same as what was inferred.
+  void Equate(const Expr& declared, const Expr& inferred) {
+    const std::optional<std::string> name = declared.symbol();
+    if (name && !IsUnknownDim(declared)) meanings_.try_emplace(*name, inferred);
+  }
+
+ private:
+  // Tools write the others for any unknown dimension, so two of them need not be equal.
+  static bool IsName(std::string_view name) {
+    return !name.empty() && name[0] != '?' && name != "*" && name != "-1" && name != "None";
+  }
+
+  absl::flat_hash_map<std::string, Expr> meanings_;
+};
+
+// What the graphs of a model share.
+struct Shared {
+  const OpsetImports& imports;
+  Dimensions dimensions;
+  // Cleared at the first declared shape that contradicts the graph. A model whose inputs were made
+  // dynamic after its export still declares the old, static shapes inside.
+  bool trust_declared_shapes = true;
+  absl::Status status;
+};
+
+class Inference {
+ public:
+  Inference(Scope& scope, const Inference* outer, Shared& shared)
+      : scope_(scope),
+        host_(scope.host),
+        outer_(outer),
+        shared_(shared),
+        ids_(host_.values.size(), -1),
+        done_(scope.children.size()) {}
+
+  // `given` has what the enclosing node knows about the inputs.
+  void Run(const Types& given) {
+    for (int value = 0; value < std::ssize(ids_); ++value) {
+      const Scope::Source& source = scope_.values[value];
+      HostValue& host = host_.values[value];
+      if (host.is_constant) {
+        ids_[value] =
+            host.constant ? graph_.AddConstant(*host.constant) : graph_.AddInput(host.type);
+        Remember(value, nullptr, source.tensor->data_type());
+      } else if (source.outer != kNone) {
+        host.type = outer_->host_.values[source.outer].type;
+        ids_[value] = graph_.AddInput(host.type);
+        Remember(value, outer_->Foreign(source.outer));
+      } else if (source.producer == kNone) {
+        SetOpaque(value, value < std::ssize(given) ? given[value] : nullptr);
+      }
+    }
+    for (const int node : scope_.order) {
+      if (shared_.status.ok()) InferNode(node);
+    }
+  }
+
+ private:
+  // The full type of a value that is no tensor of a type that Fusewell computes with, or null.
+  const TypeProto* Foreign(int value) const {
+    const auto found = foreign_.find(value);
+    return found == foreign_.end() ? nullptr : &found->second;
+  }
+
+  void Remember(int value, const TypeProto* proto, int element_type = 0) {
+    if (host_.values[value].type.dtype != DType::kOther) return;
+    if (element_type != 0) foreign_[value].mutable_tensor_type()->set_elem_type(element_type);
+    if (proto != nullptr && proto->value_case() != TypeProto::VALUE_NOT_SET) {
+      foreign_[value] = *proto;
+    }
+  }
+
+  TypeProto ProtoOf(int value) {
+    const Type& type = host_.values[value].type;
+    TypeProto proto = Foreign(value) != nullptr ? *Foreign(value) : TypeProto();
+    if (type.dtype != DType::kOther) {
+      proto.mutable_tensor_type()->set_elem_type(ToOnnxType(type.dtype));
+    }
+    if (type.shape && proto.has_tensor_type()) {
+      proto.mutable_tensor_type()->mutable_shape()->Clear();
+      shared_.dimensions.Write(*type.shape, *proto.mutable_tensor_type()->mutable_shape());
+    }
+    return proto;
+  }
+
+  void FillShape(std::optional<Shape>& shape, const Shape& declared) {
+    if (!shape) shape = declared;
+    bool agrees = shape->size() == declared.size();
+    for (size_t i = 0; agrees && i < declared.size(); ++i) {
+      Expr& dim = (*shape)[i];
+      if (IsUnknownDim(dim) && !IsUnknownDim(declared[i])) dim = declared[i];
+      agrees = !declared[i].constant() || declared[i] == dim;
+      shared_.dimensions.Equate(declared[i], dim);
+    }
+    shared_.trust_declared_shapes = agrees;
+  }
+
+  // Completes an inferred type with what the file declares.
+  void Set(int value, Type type) {
+    const Scope::Source& source = scope_.values[value];
+    if (source.declared != nullptr) {
+      const Type declared = shared_.dimensions.Read(*source.declared);
+      if (type.dtype == DType::kOther) type.dtype = declared.dtype;
+      if (declared.shape) {
+        Ints least;
+        for (const Expr& dim : *declared.shape) least.push_back(dim.constant().value_or(1));
+        if (!ByteSize(declared.dtype, least).ok()) {
+          shared_.status.Update(
+              Invalid("the shape of '", host_.values[value].name, "' overflows 64 bits"));
+        }
+        if (shared_.trust_declared_shapes) FillShape(type.shape, *declared.shape);
+      }
+    }
+    host_.values[value].type = std::move(type);
+  }
+
+  void SetOpaque(int value, const TypeProto* inferred) {
+    Type& type = host_.values[value].type;
+    Set(value, inferred != nullptr ? shared_.dimensions.Read(*inferred) : type);
+    Remember(value, scope_.values[value].declared);
+    Remember(value, inferred);
+    if (type.dtype == DType::kOther && Foreign(value) == nullptr) type.dtype = ImpliedType(value);
+    ids_[value] = graph_.AddInput(type);
+  }
+
+  void InferNode(int index) {
+    const HostNode& node = host_.nodes[index];
+    if (node.outputs.size() == 1 && node.outputs[0] != kAbsent && ids_[node.outputs[0]] >= 0) {
+      return;  // A constant.
+    }
+    operands_.clear();
+    for (const int value : node.inputs) operands_.push_back(value == kAbsent ? -1 : ids_[value]);
+    const auto results = ExpandNode(host_, node, OnnxDialect(), operands_, graph_);
+    const std::vector<TypeProto> types = results ? std::vector<TypeProto>() : InferOpaque(index);
+    for (size_t i = 0; i < node.outputs.size(); ++i) {
+      const int value = node.outputs[i];
+      if (value == kAbsent) continue;
+      if (!results) {
+        SetOpaque(value, i < types.size() ? &types[i] : nullptr);
+        continue;
+      }
+      ids_[value] = (*results)[i];
+      Set(value, graph_[ids_[value]].type);
+      const std::optional<Shape>& shape = host_.values[value].type.shape;
+      if (shape && scope_.values[value].declared != nullptr) graph_.Refine(ids_[value], *shape);
+    }
+  }
+
+  const onnx::OpSchema* Schema(int node) const {
+    const onnx::NodeProto& proto = *scope_.nodes[node].proto;
+    return SchemaOf(proto, VersionOf(shared_.imports, proto.domain()).value_or(0));
+  }
+
+  std::vector<TypeProto> InferOpaque(int index) {
+    const auto children = std::ranges::equal_range(scope_.children, index, {}, &Scope::Child::node);
+    std::deque<TypeProto> types;
+    const InferSubgraph infer_subgraph = [&](const std::string& attribute, const Types& given) {
+      Types outputs;
+      for (const Scope::Child& child : children) {
+        if (child.attribute != attribute || done_[&child - scope_.children.data()]) continue;
+        done_[&child - scope_.children.data()] = true;
+        Inference inner(*child.scope, this, shared_);
+        inner.Run(given);
+        for (const int value : inner.host_.outputs) {
+          outputs.push_back(&types.emplace_back(inner.ProtoOf(value)));
+        }
+      }
+      return outputs;
+    };
+
+    std::deque<onnx::TensorProto> tensors;
+    std::deque<onnx::TensorShapeProto> shapes;
+    std::vector<KnownInput> inputs;
+    bool all_typed = true;
+    for (const int value : host_.nodes[index].inputs) {
+      KnownInput& input = inputs.emplace_back();
+      if (value == kAbsent) continue;
+      input.type = &types.emplace_back(ProtoOf(value));
+      all_typed &= input.type->value_case() != TypeProto::VALUE_NOT_SET;
+      const Node& known = graph_[ids_[value]];
+      const std::optional<Ints> numbers =
+          known.contents ? StaticDims(*known.contents) : std::nullopt;
+      if (known.constant) {
+        Store(*known.constant, tensors.emplace_back());
+        input.data = &tensors.back();
+      } else if (numbers && known.type.dtype == DType::kI64) {
+        Store(Tensor::OfInts(*numbers), tensors.emplace_back());
+        if (known.type.shape == Shape()) tensors.back().clear_dims();
+        input.data = &tensors.back();
+      } else if (known.contents) {
+        shared_.dimensions.Write(*known.contents, shapes.emplace_back());
+        input.symbolic_data = &shapes.back();
+      }
+    }
+    std::vector<TypeProto> outputs;
+    if (const onnx::OpSchema* schema = all_typed ? Schema(index) : nullptr) {
+      outputs = InferBySchema(*schema, *scope_.nodes[index].proto, inputs, infer_subgraph);
+    }
+    for (const Scope::Child& child : children) infer_subgraph(child.attribute, {});
+    return outputs;
+  }
+
+  // The element type of an unknown op's result, from the ops that read it: whatever is added to an
+  // fp32 weight is fp32.
+  DType ImpliedType(int value) {
+    if (implied_.empty()) FindImpliedTypes();
+    return implied_[value];
+  }
+
+  void FindImpliedTypes() {
+    std::vector<int> parent(ids_.size());
+    std::iota(parent.begin(), parent.end(), 0);
+    const auto root = [&](int value) {
+      while (parent[value] != value) value = parent[value] = parent[parent[value]];
+      return value;
+    };
+    for (int node = 0; node < std::ssize(host_.nodes); ++node) {
+      const onnx::OpSchema* schema = Schema(node);
+      if (schema == nullptr) continue;
+      std::vector<int> values = host_.nodes[node].inputs;
+      std::ranges::copy(host_.nodes[node].outputs, std::back_inserter(values));
+      const std::vector<int> classes = TypeClasses(*schema, *scope_.nodes[node].proto);
+      absl::flat_hash_map<int, int> first;
+      for (size_t i = 0; i < values.size(); ++i) {
+        if (values[i] == kAbsent || classes[i] < 0) continue;
+        const int other = root(first.try_emplace(classes[i], values[i]).first->second);
+        parent[root(values[i])] = other;
+      }
+    }
+    implied_.assign(ids_.size(), DType::kOther);
+    for (int value = 0; value < std::ssize(ids_); ++value) {
+      DType dtype = host_.values[value].type.dtype;
+      if (const TypeProto* declared = scope_.values[value].declared; dtype == DType::kOther) {
+        dtype = FromOnnxType(declared != nullptr ? declared->tensor_type().elem_type() : 0);
+      }
+      if (dtype != DType::kOther) implied_[root(value)] = dtype;
+    }
+    for (int value = 0; value < std::ssize(ids_); ++value) implied_[value] = implied_[root(value)];
+  }
+
+  Scope& scope_;
+  HostGraph& host_;
+  const Inference* outer_;
+  Shared& shared_;
+  Graph graph_;
+  std::vector<ValueId> ids_;  // Each host value's number in `graph_`.
+  std::vector<bool> done_;    // Per child scope.
+  std::vector<ValueId> operands_;
+  absl::flat_hash_map<int, TypeProto> foreign_;
+  std::vector<DType> implied_;
+};
+
+}  // namespace
+
+absl::Status InferTypes(Scope& root, const OpsetImports& imports) {
+  Shared shared{imports};
+  Inference(root, nullptr, shared).Run({});
+  return shared.status;
+}
+
+}  // namespace fusewell::onnx_file

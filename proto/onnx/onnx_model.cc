@@ -1,0 +1,144 @@
+#include "proto/onnx/onnx_model.h"
+
+#include <climits>
+#include <sstream>
+
+#include "dialects/onnx/dialect.h"
+#include "google/protobuf/io/zero_copy_stream_impl.h"
+#include "graph/status.h"
+#include "onnx/defs/printer.h"
+#include "proto/onnx/apply_patches.h"
+#include "proto/onnx/convert_opset.h"
+#include "proto/onnx/fused_functions.h"
+#include "proto/onnx/infer_types.h"
+#include "proto/onnx/tensors.h"
+#include "proto/read_file.h"
+
+namespace fusewell {
+namespace onnx_file {
+namespace {
+
+absl::Status Parse(const std::filesystem::path& path, onnx::ModelProto& model) {
+  FW_ASSIGN_OR_RETURN(const std::string bytes, ReadFile(path));
+  if (bytes.empty()) return Invalid("the file is empty");
+  // Protobuf stops at 100 levels of messages, and a subgraph takes three.
+  if (!model.ParseFromString(bytes)) {
+    return Invalid("not an ONNX model, or one that is truncated, damaged or nested more than 30 ",
+                   "graphs deep");
+  }
+  if (!model.has_graph()) return Invalid("not an ONNX model, or a truncated one: it has no graph");
+  if (model.opset_import().empty()) return Invalid("it names no opset, so it may be truncated");
+  return absl::OkStatus();
+}
+
+class OnnxModel final : public Model {
+ public:
+  explicit OnnxModel(const std::filesystem::path& path) : document_(path) {}
+
+  absl::Status Open(const std::filesystem::path& path, const OpenOptions& options) {
+    FW_RETURN_IF_ERROR(Parse(path, document_.model()));
+    FW_RETURN_IF_ERROR(CheckTensors(document_.model(), document_.external()));
+    FW_RETURN_IF_ERROR(Read());
+    if (options.opset == 0 || options.opset == root_->host.opset) return absl::OkStatus();
+    FW_RETURN_IF_ERROR(ConvertOpset(document_, *functions_, *root_, options.opset));
+    root_.reset();
+    return Read();
+  }
+
+  const Dialect& dialect() const override { return OnnxDialect(); }
+
+  void Configure(PassOptions& options) const override { LimitToPool(document_.model(), options); }
+
+  absl::Status Rewrite(
+      absl::FunctionRef<absl::StatusOr<Patch>(const HostGraph&)> rewrite) override {
+    FW_RETURN_IF_ERROR(Read());
+    std::map<const Scope*, Patch> patches;
+    for (const Scope* scope : Flatten(*root_)) {
+      FW_ASSIGN_OR_RETURN(Patch patch, rewrite(scope->host));
+      if (!patch.replacements.empty()) patches.emplace(scope, std::move(patch));
+    }
+    if (patches.empty()) return absl::OkStatus();
+    ApplyPatches(document_, *functions_, *root_, patches, Inline::kPatched);
+    root_.reset();
+    return absl::OkStatus();
+  }
+
+  absl::StatusOr<std::vector<ModelGraph>> Graphs() const override {
+    FW_RETURN_IF_ERROR(Read());
+    std::vector<ModelGraph> graphs;
+    for (const Scope* scope : Flatten(*root_)) {
+      const auto read_constant = [this, scope](int value) -> absl::StatusOr<std::string> {
+        const onnx::TensorProto* tensor = scope->values[value].tensor;
+        return tensor != nullptr ? BytesOf(*tensor, document_.external()) : std::string();
+      };
+      graphs.push_back({scope->path, scope->host, read_constant});
+    }
+    return graphs;
+  }
+
+  absl::StatusOr<HostGraph> LoadMainGraph() const override {
+    FW_RETURN_IF_ERROR(Read());
+    HostGraph graph = root_->host;
+    for (size_t i = 0; i < graph.values.size(); ++i) {
+      if (const onnx::TensorProto* tensor = root_->values[i].tensor) {
+        FW_ASSIGN_OR_RETURN(graph.values[i].constant,
+                            Load(*tensor, document_.external(), INT64_MAX));
+      }
+    }
+    return graph;
+  }
+
+  std::string ToText() const override {
+    std::ostringstream text;
+    text << document_.model() << "\n";
+    return std::move(text).str();
+  }
+
+  absl::Status Save(const std::filesystem::path& path) override {
+    AtomicFile file(path);
+    FW_RETURN_IF_ERROR(file.Open());
+    FW_ASSIGN_OR_RETURN(const std::unique_ptr<AtomicFile> weights,
+                        document_.external().Relocate(document_.model(), path));
+    // The scopes may hold copies of tensors, which still point to the old files.
+    root_.reset();
+    if (document_.model().ByteSizeLong() > INT_MAX) {
+      return Invalid(path.string(), ": the model would exceed 2 GiB; store its weights externally");
+    }
+    google::protobuf::io::FileOutputStream stream(file.descriptor(), 1 << 20);
+    if (!document_.model().SerializeToZeroCopyStream(&stream) || !stream.Flush()) {
+      return file.Failure(stream.GetErrno());
+    }
+    if (weights) FW_RETURN_IF_ERROR(weights->Commit());
+    return file.Commit();
+  }
+
+ private:
+  // Makes the scopes describe the model as it is now.
+  absl::Status Read() const {
+    if (root_) return absl::OkStatus();
+    functions_.emplace(document_);
+    FW_RETURN_IF_ERROR(functions_->Check());
+    FW_ASSIGN_OR_RETURN(std::unique_ptr<Scope> root, ReadScopes(document_, *functions_));
+    FW_RETURN_IF_ERROR(CheckFusedNodes(*root, functions_->imports()));
+    FW_RETURN_IF_ERROR(InferTypes(*root, functions_->imports()));
+    root_ = std::move(root);
+    return absl::OkStatus();
+  }
+
+  // Reading fills caches in these.
+  mutable Document document_;
+  mutable std::optional<LocalFunctions> functions_;
+  mutable std::unique_ptr<Scope> root_;
+};
+
+}  // namespace
+}  // namespace onnx_file
+
+absl::StatusOr<std::unique_ptr<Model>> OpenOnnxModel(const std::filesystem::path& path,
+                                                     const OpenOptions& options) {
+  auto model = std::make_unique<onnx_file::OnnxModel>(path);
+  FW_RETURN_IF_ERROR(model->Open(path, options));
+  return model;
+}
+
+}  // namespace fusewell

@@ -1,0 +1,113 @@
+#include "proto/onnx/schemas.h"
+
+#include <algorithm>
+#include <climits>
+#include <deque>
+
+#include "onnx/defs/schema.h"
+#include "onnx/shape_inference/implementation.h"
+#include "onnx/version_converter/convert.h"
+#include "proto/onnx/document.h"
+
+namespace fusewell::onnx_file {
+namespace {
+
+class Subgraph final : public onnx::GraphInferencer {
+ public:
+  Subgraph(const InferSubgraph& infer, std::string attribute)
+      : infer_(infer), attribute_(std::move(attribute)) {}
+
+  Types doInferencing(const Types& inputs,
+                      const std::vector<const onnx::TensorProto*>& /*data*/) override {
+    return infer_(attribute_, inputs);
+  }
+
+ private:
+  const InferSubgraph& infer_;
+  std::string attribute_;
+};
+
+struct Context final : onnx::InferenceContext {
+  Context(const onnx::NodeProto& node, const std::vector<KnownInput>& inputs,
+          const InferSubgraph& infer_subgraph)
+      : node(node), inputs(inputs), infer_subgraph(infer_subgraph), outputs(node.output_size()) {}
+
+  const onnx::AttributeProto* getAttribute(const std::string& name) const override {
+    for (const onnx::AttributeProto& attribute : node.attribute()) {
+      if (attribute.name() == name) return &attribute;
+    }
+    return nullptr;
+  }
+  size_t getNumInputs() const override { return inputs.size(); }
+  const onnx::TypeProto* getInputType(size_t i) const override { return inputs.at(i).type; }
+  const onnx::TensorProto* getInputData(size_t i) const override { return inputs.at(i).data; }
+  const onnx::TensorShapeProto* getSymbolicInput(size_t i) const override {
+    return inputs.at(i).symbolic_data;
+  }
+  const onnx::SparseTensorProto* getInputSparseData(size_t /*i*/) const override { return nullptr; }
+  size_t getNumOutputs() const override { return outputs.size(); }
+  onnx::TypeProto* getOutputType(size_t i) override { return &outputs.at(i); }
+  onnx::GraphInferencer* getGraphAttributeInferencer(const std::string& attribute) override {
+    return &subgraphs.emplace_back(infer_subgraph, attribute);
+  }
+
+  const onnx::NodeProto& node;
+  const std::vector<KnownInput>& inputs;
+  const InferSubgraph& infer_subgraph;
+  std::vector<onnx::TypeProto> outputs;
+  std::deque<Subgraph> subgraphs;
+};
+
+}  // namespace
+
+const onnx::OpSchema* SchemaOf(const onnx::NodeProto& node, int64_t version) {
+  return onnx::OpSchemaRegistry::Schema(node.op_type(),
+                                        static_cast<int>(std::clamp<int64_t>(version, 0, INT_MAX)),
+                                        std::string(CanonicalDomain(node.domain())));
+}
+
+std::vector<int> TypeClasses(const onnx::OpSchema& schema, const onnx::NodeProto& node) {
+  std::vector<int> classes;
+  const auto& constraints = schema.typeConstraintParams();
+  const auto add = [&](const std::vector<onnx::OpSchema::FormalParameter>& formals, size_t count) {
+    for (size_t i = 0; i < count; ++i) {
+      classes.push_back(-1);
+      if (formals.empty()) continue;
+      const auto& formal = formals[std::min(i, formals.size() - 1)];  // The last may be variadic.
+      const auto found = std::ranges::find(constraints, formal.GetTypeStr(),
+                                           &onnx::OpSchema::TypeConstraintParam::type_param_str);
+      if (found != constraints.end() && formal.GetIsHomogeneous()) {
+        classes.back() = static_cast<int>(found - constraints.begin());
+      }
+    }
+  };
+  add(schema.inputs(), node.input_size());
+  add(schema.outputs(), node.output_size());
+  return classes;
+}
+
+std::vector<onnx::TypeProto> InferBySchema(const onnx::OpSchema& schema,
+                                           const onnx::NodeProto& node,
+                                           const std::vector<KnownInput>& inputs,
+                                           const InferSubgraph& infer_subgraph) {
+  Context context(node, inputs, infer_subgraph);
+  try {
+    schema.Verify(node);  // The inference functions trust a node's inputs and attributes.
+    schema.GetTypeAndShapeInferenceFunction()(context);
+  } catch (const std::exception&) {
+    // Runtimes accept some nodes that the library does not. Such a node stays, untyped.
+    return std::vector<onnx::TypeProto>(node.output_size());
+  }
+  return std::move(context.outputs);
+}
+
+int64_t NewestConvertibleOpset() {
+  return onnx::OpSchemaRegistry::DomainToVersionRange::Instance().Map().at("").second;
+}
+
+onnx::ModelProto ConvertByLibrary(onnx::ModelProto model, int64_t opset) {
+  onnx::shape_inference::InferShapes(model);  // Some conversions depend on a rank.
+  return onnx::version_conversion::ConvertVersion(model, static_cast<int>(opset));
+}
+
+}  // namespace fusewell::onnx_file

@@ -1,0 +1,217 @@
+#include "proto/onnx/tensors.h"
+
+#include <array>
+#include <variant>
+
+#include "absl/functional/overload.h"
+#include "dialects/onnx/dialect.h"
+#include "graph/status.h"
+#include "proto/onnx/walk.h"
+
+namespace fusewell::onnx_file {
+namespace {
+
+using onnx::AttributeProto;
+using onnx::TensorProto;
+
+// Bits per element, indexed by TensorProto.DataType.
+constexpr std::array kBits = {0,  32,  8,  8, 16, 16, 32, 64, 0, 8, 16, 64, 32, 64,
+                              64, 128, 16, 8, 8,  8,  8,  4,  4, 4, 8,  2,  2};
+
+int BitsOf(int data_type) {
+  return data_type >= 0 && data_type < std::ssize(kBits) ? kBits[data_type] : 0;
+}
+
+// Calls visit(field, bytes of data per entry) for the field that holds a tensor without raw data.
+template <typename Visit>
+auto WithTypedField(const TensorProto& tensor, const Visit& visit) {
+  const int bytes = (BitsOf(tensor.data_type()) + 7) / 8;
+  switch (tensor.data_type()) {
+    case TensorProto::FLOAT:
+    case TensorProto::COMPLEX64:
+      return visit(tensor.float_data(), 4);
+    case TensorProto::DOUBLE:
+    case TensorProto::COMPLEX128:
+      return visit(tensor.double_data(), 8);
+    case TensorProto::INT64:
+      return visit(tensor.int64_data(), bytes);
+    case TensorProto::UINT32:
+    case TensorProto::UINT64:
+      return visit(tensor.uint64_data(), bytes);
+    default:
+      return visit(tensor.int32_data(), bytes);
+  }
+}
+
+absl::StatusOr<int64_t> CountOf(const TensorProto& tensor) {
+  return ByteSize(DType::kU8, {tensor.dims().begin(), tensor.dims().end()});
+}
+
+absl::Status Check(const TensorProto& tensor, ExternalData& external) {
+  if (tensor.data_type() == TensorProto::UNDEFINED) return Invalid("it has no element type");
+  if (IsExternal(tensor)) return external.Locate(tensor).status();
+  FW_ASSIGN_OR_RETURN(const std::optional<int64_t> needed, RawSize(tensor));
+  if (tensor.data_type() == TensorProto::STRING && *CountOf(tensor) != tensor.string_data_size()) {
+    return Invalid("its shape needs ", *CountOf(tensor), " strings, but it has ",
+                   tensor.string_data_size());
+  }
+  const auto size = [](const auto& field, int64_t bytes) { return field.size() * bytes; };
+  const int64_t held =
+      tensor.raw_data().empty() ? WithTypedField(tensor, size) : std::ssize(tensor.raw_data());
+  if (!needed || held == *needed) return absl::OkStatus();
+  return Invalid("its shape needs ", *needed, " bytes, but it has ", held);
+}
+
+}  // namespace
+
+Type TypeOf(const TensorProto& tensor) {
+  return {FromOnnxType(tensor.data_type()), Shape(tensor.dims().begin(), tensor.dims().end())};
+}
+
+absl::StatusOr<std::optional<int64_t>> RawSize(const TensorProto& tensor) {
+  FW_ASSIGN_OR_RETURN(const int64_t count, CountOf(tensor));
+  int64_t bits = BitsOf(tensor.data_type());
+  if (bits == 0) return std::nullopt;
+  if (__builtin_mul_overflow(bits, count, &bits)) return Invalid("the size of its shape overflows");
+  return bits / 8 + (bits % 8 != 0);
+}
+
+absl::Status CheckTensors(const onnx::ModelProto& model, ExternalData& external) {
+  absl::Status first;
+  ForEachTensor(model, [&](const TensorProto& tensor) {
+    const absl::Status status = Check(tensor, external);
+    if (status.ok() || !first.ok()) return;
+    first = tensor.name().empty()
+                ? Invalid("a constant is bad: ", status.message())
+                : Invalid("the tensor '", tensor.name(), "' is bad: ", status.message());
+  });
+  return first;
+}
+
+absl::StatusOr<std::string> BytesOf(const TensorProto& tensor, ExternalData& external) {
+  if (IsExternal(tensor)) return external.Read(tensor);
+  if (!tensor.raw_data().empty()) return tensor.raw_data();
+  if (BitsOf(tensor.data_type()) == 0) return tensor.SerializeAsString();
+  return WithTypedField(tensor, [](const auto& field, int size) {
+    std::string bytes;
+    for (const auto& entry : field) bytes.append(reinterpret_cast<const char*>(&entry), size);
+    return bytes;
+  });
+}
+
+absl::StatusOr<std::shared_ptr<const Tensor>> Load(const TensorProto& tensor,
+                                                   ExternalData& external, int64_t limit) {
+  const DType dtype = FromOnnxType(tensor.data_type());
+  FW_ASSIGN_OR_RETURN(const int64_t count, CountOf(tensor));
+  if (dtype == DType::kOther || count > limit) return nullptr;
+  FW_ASSIGN_OR_RETURN(const std::string bytes, BytesOf(tensor, external));
+  FW_ASSIGN_OR_RETURN(
+      Tensor loaded, Tensor::FromBytes(dtype, {tensor.dims().begin(), tensor.dims().end()}, bytes));
+  return std::make_shared<const Tensor>(std::move(loaded));
+}
+
+void Store(const Tensor& tensor, TensorProto& proto) {
+  proto.set_data_type(ToOnnxType(tensor.dtype()));
+  proto.mutable_dims()->Assign(tensor.dims().begin(), tensor.dims().end());
+  proto.set_raw_data(tensor.bytes());
+}
+
+absl::StatusOr<Attribute> Load(const AttributeProto& attribute, ExternalData& external) {
+  switch (attribute.type()) {
+    case AttributeProto::INT:
+      return Attribute(attribute.i());
+    case AttributeProto::FLOAT:
+      return Attribute(double{attribute.f()});
+    case AttributeProto::STRING:
+      return Attribute(attribute.s());
+    case AttributeProto::INTS:
+      return Attribute(Ints(attribute.ints().begin(), attribute.ints().end()));
+    case AttributeProto::FLOATS:
+      return Attribute(std::vector<double>(attribute.floats().begin(), attribute.floats().end()));
+    case AttributeProto::STRINGS:
+      return Attribute(
+          std::vector<std::string>(attribute.strings().begin(), attribute.strings().end()));
+    case AttributeProto::TENSOR: {
+      FW_ASSIGN_OR_RETURN(auto tensor, Load(attribute.t(), external));
+      if (tensor) return Attribute(std::move(tensor));
+      FW_ASSIGN_OR_RETURN(const std::string bytes, BytesOf(attribute.t(), external));
+      return Attribute(ToString(TypeOf(attribute.t())) + bytes);
+    }
+    default:
+      return Attribute(attribute.SerializeAsString());
+  }
+}
+
+void AddAttribute(std::string_view name, const Attribute& value, onnx::NodeProto& node) {
+  AttributeProto& proto = *node.add_attribute();
+  proto.set_name(name);
+  proto.set_type(
+      std::visit(absl::Overload{[&](std::integral auto number) {
+                                  proto.set_i(number);
+                                  return AttributeProto::INT;
+                                },
+                                [&](double number) {
+                                  proto.set_f(static_cast<float>(number));
+                                  return AttributeProto::FLOAT;
+                                },
+                                [&](const std::string& text) {
+                                  proto.set_s(text);
+                                  return AttributeProto::STRING;
+                                },
+                                [&](const Ints& numbers) {
+                                  proto.mutable_ints()->Assign(numbers.begin(), numbers.end());
+                                  return AttributeProto::INTS;
+                                },
+                                [&](const std::vector<double>& numbers) {
+                                  for (const double number : numbers) {
+                                    proto.add_floats(static_cast<float>(number));
+                                  }
+                                  return AttributeProto::FLOATS;
+                                },
+                                [&](const std::vector<std::string>& texts) {
+                                  proto.mutable_strings()->Assign(texts.begin(), texts.end());
+                                  return AttributeProto::STRINGS;
+                                },
+                                [&](const std::shared_ptr<const Tensor>& tensor) {
+                                  Store(*tensor, *proto.mutable_t());
+                                  return AttributeProto::TENSOR;
+                                }},
+                 value));
+}
+
+void MakeConstant(const std::string& name, const Tensor& tensor, onnx::NodeProto& node) {
+  node.set_op_type("Constant");
+  node.add_output(name);
+  AddAttribute("value", std::make_shared<const Tensor>(tensor), node);
+}
+
+const TensorProto* ValueOfConstant(const onnx::NodeProto& node, google::protobuf::Arena& arena) {
+  if (node.attribute_size() != 1) return nullptr;
+  const AttributeProto& value = node.attribute(0);
+  if (value.has_t()) return &value.t();
+  TensorProto& tensor = *google::protobuf::Arena::Create<TensorProto>(&arena);
+  switch (value.type()) {
+    case AttributeProto::FLOAT:
+      tensor.set_data_type(TensorProto::FLOAT);
+      tensor.add_float_data(value.f());
+      return &tensor;
+    case AttributeProto::INT:
+      tensor.set_data_type(TensorProto::INT64);
+      tensor.add_int64_data(value.i());
+      return &tensor;
+    case AttributeProto::FLOATS:
+      tensor.set_data_type(TensorProto::FLOAT);
+      tensor.add_dims(value.floats_size());
+      *tensor.mutable_float_data() = value.floats();
+      return &tensor;
+    case AttributeProto::INTS:
+      tensor.set_data_type(TensorProto::INT64);
+      tensor.add_dims(value.ints_size());
+      *tensor.mutable_int64_data() = value.ints();
+      return &tensor;
+    default:
+      return nullptr;
+  }
+}
+
+}  // namespace fusewell::onnx_file
