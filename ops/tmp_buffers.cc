@@ -7,6 +7,7 @@
 #include "absl/strings/str_split.h"
 #include "absl/strings/strip.h"
 #include "graph/status.h"
+#include "ops/ascend/stage_tiling.h"
 #include "ops/lifetimes.h"
 
 namespace fusewell {
@@ -27,6 +28,7 @@ bool ParseName(absl::Span<const std::string_view> names, std::string_view name, 
 }  // namespace
 
 std::vector<TmpBuffer> TmpBuffersOf(const Stage& stage, Family family) {
+  if (family != Family::kCpu) return ascend::TmpBuffers(stage);
   std::vector<int> schedule(stage.program.code.size());
   std::iota(schedule.begin(), schedule.end(), 0);
   const Slots slots = AssignSlots(LivesOf(stage.program, schedule, stage.program.results), true);
