@@ -63,18 +63,39 @@ class Binder {
   Binder(const Graph& before, const Graph& after, Shapes shapes)
       : before_(before), after_(after), shapes_(std::move(shapes)) {}
 
-  std::optional<Trial> Run() {
+  // Takes symbols that meet to be equal, as they are in nearly every model.
+  std::optional<Trial> Unified() && {
     while (Unify(before_) || Unify(after_)) {
     }
     Bindings values = FirstGuess();
-    // What is left are conditions such as "32 divides it": try the graph's own numbers.
-    for (int progress = Progress(values); progress < before_.size() + after_.size();) {
-      if (!Improve(values, progress)) return std::nullopt;
+    return Repair(values) ? MakeTrial(before_, after_, Bound(values)) : std::nullopt;
+  }
+
+  // Starts from extents of 1, which broadcast with anything, and enlarges those that it can.
+  std::optional<Trial> Grown() const {
+    const Bindings wanted = FirstGuess();
+    Bindings values;
+    for (const auto& [name, value] : wanted) values[name] = 1;
+    if (!Repair(values)) return std::nullopt;
+    for (const auto& [name, value] : wanted) {
+      Bindings changed = values;
+      changed[name] *= value;
+      if (Progress(changed) == Goal()) values = std::move(changed);
     }
     return MakeTrial(before_, after_, Bound(values));
   }
 
  private:
+  int Goal() const { return before_.size() + after_.size(); }
+
+  // Meets conditions such as "32 divides it", by trying the graph's own numbers.
+  bool Repair(Bindings& values) const {
+    for (int progress = Progress(values); progress < Goal();) {
+      if (!Improve(values, progress)) return false;
+    }
+    return true;
+  }
+
   std::vector<std::string> Symbols() const {  // In order of appearance.
     std::vector<std::string> symbols;
     for (const std::optional<Shape>& shape : shapes_) {
@@ -123,7 +144,8 @@ class Binder {
     const std::string& first = *symbols.begin();
     if (symbols.size() > 1) return Replace(Expr::Symbol(first), 1);
     const int64_t rest = count.Evaluate({{first, 1}}).value_or(0);
-    return rest > 0 && Replace(Expr::Symbol(first), *total / rest);
+    return rest > 0 && count == Expr::Symbol(first) * rest &&
+           Replace(Expr::Symbol(first), *total / rest);
   }
 
   // Removes one symbol that `graph` ties to something else.
@@ -191,7 +213,7 @@ class Binder {
     return first < before_.size() ? first : first + InferPrefix(after_, shapes).size();
   }
 
-  // Changes one symbol so that more nodes are well formed.
+  // Changes one symbol so that the most nodes are well formed. False if no change helps.
   bool Improve(Bindings& values, int& progress) const {
     std::set<int64_t> numbers;
     for (const auto& [name, value] : values) numbers.insert(value);
@@ -208,20 +230,21 @@ class Binder {
       }
     }
     numbers.insert(1);
+    const Bindings start = values;
     for (const int64_t factor : {2, 1}) {  // Two of a part say more than one does.
       for (const int64_t number : numbers) {
-        for (const std::string& name : Symbols()) {
-          Bindings changed = values;
+        for (const auto& [name, value] : start) {
+          Bindings changed = start;
           changed[name] = number * factor;
           if (const int reached = Progress(changed); reached > progress) {
             values = std::move(changed);
             progress = reached;
-            return true;
+            if (progress == Goal()) return true;
           }
         }
       }
     }
-    return false;
+    return values != start;
   }
 
   const Graph& before_;
@@ -398,7 +421,8 @@ std::optional<Trial> BindSymbols(const Graph& before, const Graph& after) {
         }
         ++unknown;
       }
-      std::optional<Trial> trial = Binder(before, after, std::move(shapes)).Run();
+      std::optional<Trial> trial = Binder(before, after, shapes).Unified();
+      if (!trial) trial = Binder(before, after, shapes).Grown();
       if (trial || unknown == 0) return trial;
     }
   }

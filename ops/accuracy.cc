@@ -111,7 +111,8 @@ Interval Image(const Step& step, const Interval& a, const Interval& b) {
     if (value == 0 && op == Op::kExp && x > -kInf) value = 1 / kHuge;
     image = Hull(image, Point(value));
   };
-  if (step.same_operands || step.operands[1] == DType::kOther) {
+  if ((step.same_operands && op != Op::kDiv && op != Op::kPow) ||
+      step.operands[1] == DType::kOther) {
     for (double x : Corners(op, a)) include(x, x);
   } else {
     const Corners right(op, b);
@@ -191,6 +192,8 @@ class Intervals {
       case Op::kAdd:
       case Op::kSub:
         // A sum is never off by more than its smaller term, so a mask absorbs a score exactly.
+        // A normaliser need not be absorbed, even where float64 loses it: x - (max + log(sum)).
+        if (step.reads_logarithm) return off_by(kBasicError);
         return off_by(kBasicError, std::min(Magnitude(a), Magnitude(b)));
       case Op::kMul:
         return IsPowerOfTwo(a) || IsPowerOfTwo(b) ? Widen(image, format, 0) : off_by(kBasicError);

@@ -28,6 +28,7 @@ struct Step {
   DType result;
   std::array<DType, 3> operands = {};
   bool same_operands = false;  // As in x * x.
+  bool reads_logarithm = false;
 };
 
 // An elementwise primitive of one or two operands, in float64. A bool is 0 or 1.
@@ -140,6 +141,9 @@ class Walk {
     Step step{node.op, node.type.dtype};
     for (size_t i = 0; i < node.args.size(); ++i) {
       step.operands[i] = graph_[node.args[i]].type.dtype;
+      const Node* source = &graph_[node.args[i]];
+      while (KindOf(source->op) == OpKind::kView) source = &graph_[source->args[0]];
+      step.reads_logarithm |= source->op == Op::kLog;
     }
     step.same_operands = node.args.size() == 2 && node.args[0] == node.args[1];
     return step;
