@@ -70,16 +70,10 @@ absl::Status Comparer::CompareWeights(const Side& before, const Side& after) {
       Note(value.name, Became(value.type, new_type));
       continue;
     }
-    const absl::StatusOr<std::string> old_bytes = before.read_constant(a);
-    const absl::StatusOr<std::string> new_bytes = after.read_constant(b);
-    if (value.is_constant) {
-      FW_RETURN_IF_ERROR(old_bytes.status());
-      FW_RETURN_IF_ERROR(new_bytes.status());
-    } else if (!old_bytes.ok() && !new_bytes.ok()) {
-      continue;  // An input with no default.
-    }
+    FW_ASSIGN_OR_RETURN(const std::string old_bytes, before.read_constant(a));
+    FW_ASSIGN_OR_RETURN(const std::string new_bytes, after.read_constant(b));
     if (old_bytes == new_bytes) {
-      ++result_.equal_weights;
+      if (!old_bytes.empty()) ++result_.equal_weights;
     } else {
       Note(value.name, value.is_constant ? "its elements differ" : "its default differs");
     }

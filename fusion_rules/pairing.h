@@ -16,7 +16,7 @@ struct Side {
 
   HostGraph host;
   const Dialect* dialect = nullptr;
-  // The bytes of a constant, or of an input's default.
+  // The bytes of a constant, or of an input's default. Empty for any other value.
   std::function<absl::StatusOr<std::string>(int value)> read_constant;
 
   // Pair fills in the rest.

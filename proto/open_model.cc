@@ -7,6 +7,7 @@
 #include "absl/strings/str_replace.h"
 #include "graph/status.h"
 #include "proto/model.h"
+#include "proto/native/native_model.h"
 #include "proto/onnx/onnx_model.h"
 
 namespace fusewell {
@@ -26,6 +27,8 @@ const std::vector<Format>& Formats() {
       // Graph Engine
 
       // Fusewell's own
+      {".txtpb", OpenNativeModel},
+      {".binpb", OpenNativeModel},
   };
   return formats;
 }

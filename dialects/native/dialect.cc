@@ -108,6 +108,8 @@ class Native : public Dialect {
     return op ? KindOf(*op) == OpKind::kReduce : std::ranges::count(kReducingFormulas, node.op) > 0;
   }
 
+  std::string ReshapeOp() const override { return "reshape"; }
+
   std::vector<Rule> BuiltinRules(const HostGraph& /*graph*/) const override {
     return {WholeOp("layer_norm", "standardize", true, false),
             WholeOp("rms_norm", "rms_normalize", true, false),

@@ -8,6 +8,7 @@
 #include "fusion_rules/expansion.h"
 #include "fusion_rules/import.h"
 #include "graph/text.h"
+#include "ops/check_fused_nodes.h"
 #include "proto/native/attributes.h"
 #include "proto/native/constants.h"
 
@@ -55,14 +56,14 @@ class Reader {
     for (int i = 0; i < message_.node_size(); ++i) FW_RETURN_IF_ERROR(AtNode(i, Connect(i)));
 
     if (message_.output().empty()) return Invalid("the graph has no output");
-    for (const std::string& name : message_.output()) {
-      const absl::StatusOr<int> value = Find(name);
-      // A list in brackets has one location.
-      FW_RETURN_IF_ERROR(locations_.At("output", 0, About("an output", value.status())));
+    for (int i = 0; i < message_.output_size(); ++i) {
+      const absl::StatusOr<int> value = Find(message_.output(i));
+      FW_RETURN_IF_ERROR(locations_.At("output", i, About("an output", value.status())));
       host_.outputs.push_back(*value);
       host_.values[*value].is_output = true;
     }
 
+    FW_RETURN_IF_ERROR(CheckFusedNodes(host_));
     FW_ASSIGN_OR_RETURN(const std::vector<int> order, TopologicalOrder(host_));
     Expansion whole(host_, NativeDialect());
     for (const int i : order) FW_RETURN_IF_ERROR(AtNode(i, InferTypes(host_.nodes[i], whole)));

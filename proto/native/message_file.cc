@@ -6,9 +6,9 @@
 
 #include "absl/strings/str_join.h"
 #include "absl/strings/str_replace.h"
-#include "absl/strings/strip.h"
 #include "graph/status.h"
 #include "proto/native/graph.pb.h"
+#include "proto/read_file.h"
 
 namespace fusewell::native {
 namespace {
@@ -116,13 +116,21 @@ std::string PrintBlock(const Message& message, const FieldDescriptor* field, int
 
 absl::Status Locations::At(std::string_view field, int index, const absl::Status& cause) const {
   if (cause.ok() || descriptor_ == nullptr) return cause;
-  const auto location = tree_.GetFieldLocation(descriptor_->FindFieldByName(field), index);
-  if (!location.ok()) return cause;
-  return ErrorAt(location->full.start.line, location->full.start.column, cause.message());
+  // The field may be written many times, and each time hold one entry or a list in brackets.
+  for (uint32_t occurrence = 0;; ++occurrence) {
+    const auto found = tree_.GetFieldLocation(descriptor_->FindFieldByName(field), occurrence);
+    if (!found.ok()) return cause;
+    const int entries = static_cast<int>(found->values.size());
+    if (index < entries) {
+      const auto start = entries == 1 ? found->full.start : found->values[index].start;
+      return ErrorAt(start.line, start.column, cause.message());
+    }
+    index -= entries;
+  }
 }
 
 absl::Status ParseText(std::string_view text, Message& message, Locations& locations) {
-  text = absl::StripPrefix(text, "\xEF\xBB\xBF");
+  text = WithoutByteOrderMark(text);
   // The version comes first: a later one may have fields that this one cannot parse.
   pb::Versioned file;
   TextFormat::Parser lenient;

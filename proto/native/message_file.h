@@ -16,7 +16,7 @@ inline constexpr int kFileVersion = 1;
 // Where the top-level fields of a message stood in its text.
 class Locations {
  public:
-  // `cause`, after the line and column of entry `index` of `field`, if there was a text.
+  // `cause`, after the line and column of entry `index` of the repeated `field`, if it was text.
   absl::Status At(std::string_view field, int index, const absl::Status& cause) const;
 
  private:

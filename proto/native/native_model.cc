@@ -38,8 +38,7 @@ class NativeModel : public Model {
 
   absl::StatusOr<std::vector<ModelGraph>> Graphs() const override {
     const auto read_constant = [this](int value) -> absl::StatusOr<std::string> {
-      if (value >= message_.constant_size()) return absl::NotFoundError("it is not a constant");
-      return std::string(Load(value).bytes());
+      return value < message_.constant_size() ? std::string(Load(value).bytes()) : "";
     };
     return std::vector<ModelGraph>{{"", host_, read_constant}};
   }
@@ -55,8 +54,8 @@ class NativeModel : public Model {
   std::string ToText() const override { return native::PrintText(message_); }
 
   absl::Status Save(const std::filesystem::path& path) override {
-    if (HasEnding(path, ".txtpb")) return WriteFileAtomically(path, ToText());
     if (HasEnding(path, ".binpb")) return WriteFileAtomically(path, message_.SerializeAsString());
+    if (HasEnding(path, ".txtpb") || !IsGraphFile(path)) return WriteFileAtomically(path, ToText());
     return Invalid(path.string(), ": a graph in Fusewell's format is saved as .txtpb or .binpb");
   }
 

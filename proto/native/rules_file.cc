@@ -13,6 +13,11 @@ namespace {
 static_assert(static_cast<int>(Role::kScalar) == pb::Rule::Role_MAX);
 static_assert(static_cast<int>(Axes::kGroups) == pb::Rule::Axes_MAX);
 
+absl::StatusOr<DType> ReadDType(const std::string& name) {
+  if (const std::optional<DType> dtype = ParseDType(name)) return *dtype;
+  return Invalid("'", name, "' is not an element type");
+}
+
 absl::StatusOr<Rule> ReadRule(const pb::Rule& from) {
   Rule rule{.name = from.name(),
             .formula = from.formula(),
@@ -24,12 +29,14 @@ absl::StatusOr<Rule> ReadRule(const pb::Rule& from) {
   for (const pb::Rule::Operand& operand : from.operand()) {
     rule.operands.push_back({operand.name(), static_cast<Role>(operand.role())});
     if (operand.has_absent()) rule.operands.back().absent = operand.absent();
+    if (operand.has_dtype()) {
+      FW_ASSIGN_OR_RETURN(rule.operands.back().dtype, ReadDType(operand.dtype()));
+    }
   }
   for (const std::string& name : from.dtype()) {
-    const std::optional<DType> dtype = ParseDType(name);
-    if (!dtype) return Invalid("'", name, "' is not an element type");
-    rule.dtypes.push_back(*dtype);
+    FW_ASSIGN_OR_RETURN(rule.dtypes.emplace_back(), ReadDType(name));
   }
+  rule.widens = from.widens();
   FW_ASSIGN_OR_RETURN(rule.attributes, native::ReadAttributes(from.attribute()));
   FW_RETURN_IF_ERROR(Validate(rule));
   return rule;
