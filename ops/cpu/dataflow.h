@@ -1,0 +1,62 @@
+// A tile program in the CPU's own terms: statistics are spelled out in plain reductions, a division
+// by a row's value is a multiplication, and each function has the cheapest form that is right for
+// its operands.
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+#include "ops/cpu/routine.h"
+#include "ops/cpu/statistics.h"
+#include "ops/tile_program.h"
+
+namespace fusewell::cpu {
+
+// Where a value is in memory, before there are addresses.
+struct Place {
+  enum class Kind : uint8_t {
+    kTensor,     // One of the stage's inputs, then outputs.
+    kTile,       // A value per element, kept from one sweep to a later one.
+    kRows,       // The same with a value per row.
+    kPiece,      // A part of a statistic of this tile alone, for merging.
+    kStatistic,  // A part of a merged statistic.
+    kCount,      // The number of elements in a row of this tile.
+  };
+  Kind kind = Kind::kTensor;
+  int index = 0;
+
+  auto operator<=>(const Place&) const = default;
+};
+
+struct Value {
+  Code code = Code::kConstant;
+  Args args = kNoArgs;
+  Level level = Level::kUniform;
+  int phase = 0;  // How many sweeps over the tile come before it.
+  float constant = 0;
+  Place place;  // Of a load.
+};
+
+struct Goal {
+  int value = 0;
+  Place place;
+  bool per_row = false;
+};
+
+// Number k has the pieces from k * kMaxPieceParts on, and likewise the parts of its result.
+struct StreamedStatistic {
+  Statistic kind = Statistic::kSum;
+  int pass = 0;            // How many passes over the row come before its own.
+  std::vector<int> parts;  // The values that a piece gives.
+};
+
+struct Dataflow {
+  std::vector<Value> values;  // Some may be dead.
+  std::vector<Goal> outputs;
+  std::vector<StreamedStatistic> statistics;
+};
+
+// For rows of `count` elements. If they are `streamed`, a tile holds only a piece of each.
+Dataflow DataflowOf(const Stage& stage, int64_t count, bool streamed);
+
+}  // namespace fusewell::cpu

@@ -1,0 +1,231 @@
+// What each function of a routine computes, written once for every target.
+//
+// This text is included inside a namespace that defines the vector V, the mask M and the operations
+// on them: once per Highway target (simd/vector-inl.h), and once where those operations record
+// instructions for the code generator (x86/trace.cc). So it has no guard and no includes.
+//
+// Polynomials are minimax fits, with coefficients rounded to float one at a time and the rest
+// fitted again.
+
+inline constexpr float kInfinity = __builtin_inff();
+inline constexpr float kLog2E = 1.44269504F;
+inline constexpr float kLn2 = 0.693147182F;
+// ln 2 in two parts. The first has few digits, so that its product with an exponent is exact.
+inline constexpr float kLn2High = 0.693359375F;
+inline constexpr float kLn2Low = -2.12194440e-4F;
+// Adding this rounds to an integer n and leaves n + 127, a biased exponent, in the low bits.
+inline constexpr float kRounder = 12582912.0F + 127;
+inline constexpr uint32_t kSignBit = 0x80000000;
+
+FW_VECTOR V Negate(V x) { return Xor(x, Bits(kSignBit)); }
+FW_VECTOR V Magnitude(V x) { return And(x, Bits(~kSignBit)); }
+FW_VECTOR V WithSignOf(V x, V magnitude) { return OrAnd(magnitude, x, Bits(kSignBit)); }
+FW_VECTOR V NanWhere(M mask, V x) { return Select(mask, Bits(0x7fc00000), x); }
+FW_VECTOR V ToFloat(M mask) { return Select(mask, Splat(1), Splat(0)); }
+FW_VECTOR M IsFalse(V x) { return Eq(x, Splat(0)); }
+
+// c0 + c1 * x + c2 * x^2 + ...
+template <typename... Rest>
+FW_VECTOR V Polynomial([[maybe_unused]] V x, float c0, Rest... rest) {
+  if constexpr (sizeof...(Rest) == 0) {
+    return Splat(c0);
+  } else {
+    return MulAdd(Polynomial(x, rest...), x, Splat(c0));
+  }
+}
+
+// 2^n, from n + kRounder. It is 0 for n = -127 and infinite for n = 128.
+FW_VECTOR V PowerOfTwo(V rounded) { return ShiftBitsLeft<23>(rounded); }
+
+// x - n * ln 2
+FW_VECTOR V ReduceByLn2(V x, V n) {
+  return NegMulAdd(n, Splat(kLn2Low), NegMulAdd(n, Splat(kLn2High), x));
+}
+
+// (exp(r) - 1 - r) / r^2
+FW_VECTOR V ExpTail(V r) {
+  return Polynomial(r, 0.49999997F, 0.16666546F, 0.041667435F, 0.008366259F, 0.0013870646F);
+}
+
+// A result that would be denormal is 0.
+FW_VECTOR V Exp(V x) {
+  const V rounded = MulAdd(x, Splat(kLog2E), Splat(kRounder - 127));
+  const V r = ReduceByLn2(x, Sub(rounded, Splat(kRounder - 127)));
+  const V p = MulAdd(MulAdd(ExpTail(r), r, Splat(1)), r, Splat(1));
+  // Adding to the exponent's bits reaches 2^128 * p, and cannot stall.
+  const V y = Select(Lt(x, Splat(-87.33654F)), Splat(0), AddBits(p, ShiftBitsLeft<23>(rounded)));
+  return Select(Le(x, Splat(88.72283F)), y, AtLeast(kInfinity, x));
+}
+
+// Softmax spends its time here, so this is as short as it can be: one part of ln 2 costs 0.03 ulp
+// per unit of n, which is far less than the rounding of the argument does.
+FW_VECTOR V ExpAtMostZero(V x) {
+  x = AtLeast(-88, x);
+  const V rounded = MulAdd(x, Splat(kLog2E), Splat(kRounder));
+  const V n = Sub(rounded, Splat(kRounder));
+  const V r = kFusesMulAdd ? NegMulAdd(n, Splat(kLn2), x) : ReduceByLn2(x, n);
+  const V p = Polynomial(r, 1.0F, 0.9999997F, 0.49999148F, 0.16667649F, 0.041898157F, 0.00828962F);
+  return Mul(p, PowerOfTwo(rounded));
+}
+
+// The e for which x / 2^e is in [sqrt(1/2), sqrt(2)), in the place of a float's exponent.
+FW_VECTOR V CentredExponent(V x) { return And(SubBits(x, Bits(0x3f3504f3)), Bits(0xff800000)); }
+FW_VECTOR V ExponentAsFloat(V exponent) { return BitsToFloat(ShiftSignedRight<23>(exponent)); }
+
+// log(2^e * (1 + f)), where `argument` is that number before its reduction.
+FW_VECTOR V FinishLog(V argument, V e, V f) {
+  const V p = Polynomial(f, -0.4999999F, 0.33333948F, -0.2500178F, 0.19962141F, -0.16570207F,
+                         0.1491722F, -0.14308624F, 0.08737377F);
+  V y = MulAdd(e, Splat(kLn2), MulAdd(Mul(p, f), f, f));
+  y = Select(Lt(argument, Splat(kInfinity)), y, argument);
+  y = Select(Eq(argument, Splat(0)), Splat(-kInfinity), y);
+  return NanWhere(Lt(argument, Splat(0)), y);
+}
+
+FW_VECTOR V Log(V x) {
+  const M denormal = Lt(x, Splat(0x1p-126F));
+  const V normal = Select(denormal, Mul(x, Splat(0x1p23F)), x);
+  const V exponent = CentredExponent(normal);
+  const V e = Sub(ExponentAsFloat(exponent), Select(denormal, Splat(23), Splat(0)));
+  return FinishLog(x, e, Sub(SubBits(normal, exponent), Splat(1)));
+}
+
+FW_VECTOR V Log1p(V x) {
+  const V sum = Add(x, Splat(1));
+  const V exponent = CentredExponent(sum);
+  // f = x / 2^e + (2^-e - 1) takes x's digits, not the rounded sum's. 4 / 2^e is never denormal.
+  const V f =
+      Add(SubBits(x, exponent), MulAdd(SubBits(Splat(4), exponent), Splat(0.25F), Splat(-1)));
+  return WithSignOf(x, Magnitude(FinishLog(sum, ExponentAsFloat(exponent), f)));
+}
+
+FW_VECTOR V Log1pUnit(V x) {
+  return Mul(x, Polynomial(x, 1.0F, -0.49999648F, 0.3332133F, -0.24857217F, 0.19153848F,
+                           -0.13754188F, 0.07920883F, -0.0300683F, 0.0053654225F));
+}
+
+// m / (m + 2), with m = expm1(2 |x|).
+FW_VECTOR V Tanh(V x) {
+  const V a = AtMost(10, Magnitude(x));
+  const V twice = Add(a, a);
+  const V rounded = MulAdd(twice, Splat(kLog2E), Splat(kRounder));
+  const V r = ReduceByLn2(twice, Sub(rounded, Splat(kRounder)));
+  const V power = PowerOfTwo(rounded);
+  const V m = MulAdd(power, MulAdd(Mul(r, r), ExpTail(r), r), Sub(power, Splat(1)));
+  return WithSignOf(x, Div(m, Add(m, Splat(2))));
+}
+
+// 1 - 2^t, with t = log2(erfc |x|). One formula serves all x, as 2^t - 1 is accurate near 0.
+FW_VECTOR V Erf(V x) {
+  const V a = AtMost(4, Magnitude(x));
+  const V q = Polynomial(a, -1.627907F, -0.9184447F, -0.14832157F, 0.02785221F, -0.0002651112F,
+                         -0.0018281672F, 0.00055735384F, -5.9753846e-05F);
+  const V rounded = MulAdd(a, q, Splat(kRounder));
+  const V r = MulSub(a, q, Sub(rounded, Splat(kRounder)));
+  const V p = Polynomial(r, 0.6931472F, 0.24022649F, 0.055503674F, 0.009618307F, 0.001338739F,
+                         0.00015383655F);
+  const V power = PowerOfTwo(rounded);
+  return WithSignOf(x, NegMulAdd(Mul(power, r), p, Sub(Splat(1), power)));
+}
+
+FW_VECTOR V Acos(V x) {
+  const V a = Magnitude(x);
+  const V root = Sqrt(Sub(Splat(1), a));
+  const V p = Polynomial(a, 1.5707963F, -0.21459326F, 0.08888608F, -0.049595192F, 0.0291849F,
+                         -0.014519081F, 0.004760719F, -0.0007067883F);
+  // acos(-x) = pi - acos(x). The first coefficient is below pi / 2, so pi is rounded down too.
+  return MulAdd(WithSignOf(x, root), p, And(ShiftSignedRight<31>(x), Splat(3.1415925F)));
+}
+
+FW_VECTOR V PowHalf(V x) {
+  return Select(Eq(x, Splat(-kInfinity)), Splat(kInfinity), Magnitude(Sqrt(x)));
+}
+
+// Of a number that is not negative.
+FW_VECTOR M IsWhole(V x) {
+  const V small = AtMost(0x1p23F, x);
+  return Eq(Sub(Add(small, Splat(0x1p23F)), Splat(0x1p23F)), small);
+}
+
+// C's pow, special cases and all.
+FW_VECTOR V Pow(V x, V y) {
+  const V base = Magnitude(x);
+  const V size = Magnitude(y);
+  V result = Select(Eq(base, Splat(1)), Splat(1), Exp(Mul(y, Log(base))));
+  const V odd = Select(IsWhole(Mul(size, Splat(0.5F))), Splat(0), Bits(kSignBit));
+  const V fractional = NanWhere(Lt(Select(Lt(base, Splat(kInfinity)), x, base), Splat(0)), result);
+  result = Select(IsWhole(size), OrAnd(result, x, odd), fractional);
+  return Select(IsFalse(y), Splat(1), result);
+}
+
+// Operands that a function does not take are ignored.
+FW_VECTOR V Apply(Code code, V a, V b, V c) {
+  switch (code) {
+    case Code::kNeg:
+      return Negate(a);
+    case Code::kAbs:
+      return Magnitude(a);
+    case Code::kExp:
+      return Exp(a);
+    case Code::kExpAtMostZero:
+      return ExpAtMostZero(a);
+    case Code::kExpShifted:
+      return ExpAtMostZero(AtMost(89, a));
+    case Code::kLog:
+      return Log(a);
+    case Code::kLog1p:
+      return Log1p(a);
+    case Code::kLog1pUnit:
+      return Log1pUnit(a);
+    case Code::kSqrt:
+      return Sqrt(a);
+    case Code::kPowHalf:
+      return PowHalf(a);
+    case Code::kTanh:
+      return Tanh(a);
+    case Code::kErf:
+      return Erf(a);
+    case Code::kAcos:
+      return Acos(a);
+    case Code::kIsNan:
+      return ToFloat(IsEitherNaN(a, a));
+    case Code::kNot:
+      return ToFloat(IsFalse(a));
+    case Code::kRoundToF16:
+      return RoundToF16(a);
+    case Code::kRoundToBF16:
+      return RoundToBF16(a);
+    case Code::kAdd:
+      return Add(a, b);
+    case Code::kSub:
+      return Sub(a, b);
+    case Code::kMul:
+      return Mul(a, b);
+    case Code::kDiv:
+      return Div(a, b);
+    case Code::kPow:
+      return Pow(a, b);
+    case Code::kMaximum:
+      return Maximum(a, b);
+    case Code::kMinimum:
+      return Minimum(a, b);
+    case Code::kLess:
+      return ToFloat(Lt(a, b));
+    case Code::kLessEqual:
+      return ToFloat(Le(a, b));
+    case Code::kEqual:
+      return ToFloat(Eq(a, b));
+    case Code::kAnd:
+      return And(a, b);  // A bool is exactly 0 or 1.
+    case Code::kOr:
+      return Or(a, b);
+    case Code::kWhere:
+      return Select(IsFalse(a), c, b);
+    case Code::kMulAdd:
+      return MulAdd(a, b, c);
+    case Code::kMulSub:
+      return MulSub(a, b, c);
+    default:
+      return NegMulAdd(a, b, c);
+  }
+}

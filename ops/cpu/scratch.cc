@@ -1,0 +1,95 @@
+#include "ops/cpu/scratch.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "ops/cpu/registers.h"
+#include "ops/cpu/tmp_buffers.h"
+
+namespace fusewell::cpu {
+namespace {
+
+constexpr int64_t kPartialBytes = sizeof(Partial);
+// Per row: a piece's parts, the result's, and the state of a segment and of the whole row.
+constexpr int64_t kStatisticBytes =
+    (kMaxPieceParts + kMaxStatisticParts) * kFloatBytes + 2 * kPartialBytes;
+
+int64_t PointerBytes(int tensors) {
+  return RoundUp((kFirstTensorBase + tensors) * int64_t{sizeof(char*)}, kCacheLine);
+}
+
+Expr Padded(const char* extent) { return AlignUp(Expr::Symbol(extent), kMaxLanes); }
+
+}  // namespace
+
+ScratchNeed ScratchNeed::Of(const Stage& stage, const Passes& passes, bool interpreted) {
+  ScratchNeed need{.tensors = static_cast<int>(stage.inputs.size() + stage.outputs.size()),
+                   .statistics = static_cast<int>(passes.statistics.size())};
+  const auto cover = [&](const Schedule& schedule) {
+    need.tiles = std::max(need.tiles, schedule.tiles);
+    need.rows = std::max(need.rows, schedule.rows);
+    if (!interpreted) return;
+    for (const Sweep& sweep : schedule.sweeps) {
+      need.registers = std::max(need.registers, RegistersOf(sweep).CountOf(0));
+    }
+  };
+  for (const ReducingPass& pass : passes.reducing) cover(pass.schedule);
+  cover(passes.row_outputs);
+  cover(passes.last);
+  return need;
+}
+
+std::vector<TmpBuffer> ScratchNeed::Buffers(const Expr& tile_floats) const {
+  std::vector<TmpBuffer> buffers;
+  if (tiles != 0) buffers.push_back({tiles * kFloatBytes * tile_floats});
+  if (const int64_t bytes = rows * kFloatBytes + statistics * kStatisticBytes; bytes != 0) {
+    buffers.push_back({bytes * Padded(kRows), MemorySpace::kFast, Lifetime::kRow});
+  }
+  buffers.push_back({kCacheLine + PointerBytes(tensors) + registers * kRegisterFloats * kFloatBytes,
+                     MemorySpace::kFast, Lifetime::kKernel});
+  return buffers;
+}
+
+Expr TileFloats(bool across_rows) {
+  return across_rows ? Padded(kRows) * Expr::Symbol(kCols) : Expr::Symbol(kRows) * Padded(kCols);
+}
+
+ScratchLayout::ScratchLayout(const ScratchNeed& need, Tile tile, bool across_rows)
+    : row_floats(RoundUp(tile.rows, kMaxLanes)),
+      row_pitch(across_rows ? 1 : RoundUp(tile.cols, kMaxLanes)),
+      element_pitch(across_rows ? row_floats : 1),
+      tile_floats(across_rows ? row_floats * tile.cols : tile.rows * row_pitch) {
+  const auto take = [&](int64_t size) { return std::exchange(bytes, bytes + size); };
+  const int64_t row_bytes = row_floats * kFloatBytes;
+  tiles = take(need.tiles * tile_floats * kFloatBytes);
+  rows = take(need.rows * row_bytes);
+  pieces = take(row_bytes * need.statistics * kMaxPieceParts);
+  statistics = take(row_bytes * need.statistics * kMaxStatisticParts);
+  segment_partials = take(need.statistics * row_floats * kPartialBytes);
+  row_partials = take(need.statistics * row_floats * kPartialBytes);
+  count = take(kCacheLine);
+  bases = take(PointerBytes(need.tensors));
+  registers = take(need.registers * kRegisterFloats * kFloatBytes);
+}
+
+std::vector<TmpBuffer> TmpBuffers(const Stage& stage) {
+  // Any length will do that is no power of two, since those take shorter formulas.
+  constexpr int64_t kLength = 3;
+  ScratchNeed most = ScratchNeed::Of(stage, PassesOf(stage, kLength, false), true);
+  const ScratchNeed streamed = ScratchNeed::Of(stage, PassesOf(stage, kLength, true), true);
+  most.tiles = std::max(most.tiles, streamed.tiles);
+  most.statistics = streamed.statistics;
+  // An extent that turns out to be 1 makes values per row of those per element, and they are then
+  // kept and not recomputed. Constants that become known take other formulas.
+  const int instructions = static_cast<int>(stage.program.code.size());
+  most.rows = std::max(most.rows, streamed.rows) + most.tensors + instructions;
+  most.registers = std::max(most.registers, streamed.registers) + most.tensors + 4;
+  // Any tensor may have strides that must be staged.
+  most.tiles += static_cast<int>(
+      stage.outputs.size() + std::ranges::count_if(stage.program.code, [](const Instruction& step) {
+        return step.op == Op::kInput && step.level == Level::kElement;
+      }));
+  return most.Buffers(Max(TileFloats(false), TileFloats(true)));
+}
+
+}  // namespace fusewell::cpu

@@ -1,0 +1,73 @@
+// Highway's vector of floats, with the operations that math-inl.h is written in.
+//
+// Highway compiles the files of this folder once per target, hence their kind of include guard.
+#if defined(FUSEWELL_SIMD_VECTOR_INL_H) == defined(HWY_TARGET_TOGGLE)
+#ifdef FUSEWELL_SIMD_VECTOR_INL_H
+#undef FUSEWELL_SIMD_VECTOR_INL_H
+#else
+#define FUSEWELL_SIMD_VECTOR_INL_H
+#endif
+
+#include <cstdint>
+
+#include "hwy/highway.h"
+#include "ops/cpu/routine.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace fusewell::cpu::HWY_NAMESPACE {
+
+namespace hn = hwy::HWY_NAMESPACE;
+
+using D = hn::CappedTag<float, kMaxLanes>;
+using DI = hn::RebindToSigned<D>;
+using V = hn::Vec<D>;
+using M = hn::Mask<D>;
+
+// NOLINTBEGIN(misc-unused-using-decls)
+using hn::Add, hn::Sub, hn::Mul, hn::Div, hn::Sqrt, hn::MulAdd, hn::MulSub, hn::NegMulAdd;
+using hn::And, hn::Or, hn::Xor, hn::OrAnd, hn::Eq, hn::Lt, hn::Le, hn::IsEitherNaN;
+// NOLINTEND(misc-unused-using-decls)
+
+inline constexpr bool kFusesMulAdd = HWY_NATIVE_FMA;
+
+HWY_INLINE int64_t LaneCount() { return static_cast<int64_t>(hn::Lanes(D())); }
+HWY_INLINE V Splat(float value) { return hn::Set(D(), value); }
+HWY_INLINE V Select(M mask, V yes, V no) { return hn::IfThenElse(mask, yes, no); }
+
+// A float's bits, as a signed integer.
+HWY_INLINE hn::Vec<DI> AsInts(V x) { return hn::BitCast(DI(), x); }
+HWY_INLINE V AsFloats(hn::Vec<DI> x) { return hn::BitCast(D(), x); }
+HWY_INLINE V Bits(uint32_t bits) { return AsFloats(hn::Set(DI(), static_cast<int32_t>(bits))); }
+HWY_INLINE V AddBits(V a, V b) { return AsFloats(hn::Add(AsInts(a), AsInts(b))); }
+HWY_INLINE V SubBits(V a, V b) { return AsFloats(hn::Sub(AsInts(a), AsInts(b))); }
+HWY_INLINE V BitsToFloat(V x) { return hn::ConvertTo(D(), AsInts(x)); }
+template <int kBits>
+HWY_INLINE V ShiftBitsLeft(V x) {
+  return AsFloats(hn::ShiftLeft<kBits>(AsInts(x)));
+}
+template <int kBits>
+HWY_INLINE V ShiftSignedRight(V x) {
+  return AsFloats(hn::ShiftRight<kBits>(AsInts(x)));
+}
+
+// These four keep a NaN. x86's instructions return their second operand for one.
+HWY_INLINE V AtLeast(float least, V x) {
+  return HWY_ARCH_X86 ? hn::Max(Splat(least), x) : Select(Lt(x, Splat(least)), Splat(least), x);
+}
+HWY_INLINE V AtMost(float most, V x) {
+  return HWY_ARCH_X86 ? hn::Min(Splat(most), x) : Select(Lt(Splat(most), x), Splat(most), x);
+}
+HWY_INLINE V Maximum(V a, V b) { return Select(IsEitherNaN(a, b), hn::NaN(D()), hn::Max(a, b)); }
+HWY_INLINE V Minimum(V a, V b) { return Select(IsEitherNaN(a, b), hn::NaN(D()), hn::Min(a, b)); }
+
+HWY_INLINE V RoundToF16(V x) {
+  return hn::PromoteTo(D(), hn::DemoteTo(hn::Rebind<hwy::float16_t, D>(), x));
+}
+HWY_INLINE V RoundToBF16(V x) {
+  return hn::PromoteTo(D(), hn::DemoteTo(hn::Rebind<hwy::bfloat16_t, D>(), x));
+}
+
+}  // namespace fusewell::cpu::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#endif

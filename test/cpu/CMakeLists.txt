@@ -1,0 +1,1 @@
+fusewell_test(cpu fusewell_ops)

@@ -1,0 +1,158 @@
+// Every way of laying work onto tiles gives right results.
+#include "gtest/gtest.h"
+#include "test/cpu/bodies.h"
+#include "test/support/tensors.h"
+
+namespace fusewell::cpu {
+namespace {
+
+constexpr DType kFloatTypes[] = {DType::kF32, DType::kF16, DType::kBF16};
+
+void ExpectRightOn(const Graph& body, const std::vector<Ints>& dims, Tile tile = {}) {
+  ExpectRight(body, InputsOf(body, dims), tile);
+}
+
+void ExpectFormulasRight(const Ints& dims, std::string_view axes, Tile tile = {},
+                         DType dtype = DType::kF32) {
+  for (const std::string_view formula : kRowFormulas) {
+    ExpectRightOn(RowBody(formula, dims.size(), axes, dtype), {dims}, tile);
+  }
+}
+
+Tiling::Mode ModeOf(const Graph& body, const Ints& dims, int threads) {
+  return test::Must(Kernel::Plan(body, {{dims}}, {.threads = threads})).tilings().at(0).mode;
+}
+
+TEST(Shapes, RowsOfEveryShortLength) {
+  for (int64_t length = 1; length <= 67; ++length) {
+    const DType dtype = kFloatTypes[length % 3];
+    for (const int64_t rows : {2, 35}) {
+      ExpectRightOn(RowBody(kSoftmax, 2, "[1]"), {{rows, length}});
+      ExpectRightOn(RowBody(kLayerNorm, 2, "[1]", dtype), {{rows, length}});
+    }
+  }
+}
+
+TEST(Shapes, RowsOfMiddlingLength) {
+  for (const DType dtype : kFloatTypes) {
+    for (const int64_t length : {128, 197, 771, 4101})
+      ExpectFormulasRight({3, length}, "[1]", {}, dtype);
+  }
+}
+
+TEST(Shapes, ManyRows) {
+  for (const Ints& dims : {Ints{9001, 4}, {3301, 11}, {1101, 33}}) {
+    ExpectRightOn(RowBody(kSoftmax, 2, "[1]"), {dims});
+    ExpectRightOn(RowBody(kLayerNorm, 2, "[1]", DType::kF16), {dims});
+  }
+}
+
+TEST(Shapes, InnerAxes) {
+  for (const Ints& dims :
+       {Ints{2, 3, 2}, {50, 3, 2}, {3, 70, 3}, {2, 5, 7}, {3, 19, 49}, {2, 37, 130}}) {
+    ExpectFormulasRight(dims, "[1]");
+    ExpectFormulasRight(dims, "[1]", {}, DType::kBF16);
+  }
+  ExpectFormulasRight({1500, 23}, "[0]");
+  ExpectFormulasRight({17001, 2}, "[0]");
+}
+
+TEST(Shapes, AxesThatAreNotNeighbours) {
+  for (const Ints& dims : {Ints{3, 4, 2}, {5, 3, 17}, {70, 2, 9}, {3, 9, 300}})
+    ExpectFormulasRight(dims, "[0,2]");
+  ExpectFormulasRight({3, 2, 5, 21}, "[0,2]");
+  ExpectFormulasRight({2, 3, 4, 3, 10}, "[0,2,4]");
+}
+
+TEST(Shapes, LongRowsAreStreamedOrSplit) {
+  const Graph body = RowBody(kSoftmax, 2, "[1]");
+  EXPECT_EQ(ModeOf(body, {2, 70001}, 1), Tiling::Mode::kStreamed);
+  EXPECT_EQ(ModeOf(body, {2, 70001}, 7), Tiling::Mode::kSplit);
+  ExpectRightOn(body, {{2, 70001}});
+  ExpectFormulasRight({1, 66003}, "[1]");
+}
+
+TEST(Shapes, TheCallersTile) {
+  for (const Tile tile : {Tile{4, 64}, {1, 7}, {100, 0}, {3, 1}}) {
+    ExpectFormulasRight({7, 150}, "[1]", tile);
+    ExpectFormulasRight({2, 40, 21}, "[1]", tile);
+    ExpectFormulasRight({5, 3, 19}, "[0,2]", tile);
+    ExpectRightOn(Body("x: f32[a,b]; y: f32[b]; return x * y"), {{9, 100}, {100}}, tile);
+  }
+  const Kernel kernel =
+      test::Must(Kernel::Plan(RowBody(kSoftmax, 4, "[3]"), {{{5, 32, 1, 256}}}, {.tile = {4, 64}}));
+  EXPECT_EQ(kernel.tilings()[0].tile.rows, 4);
+  EXPECT_EQ(kernel.tilings()[0].tile.cols, 64);
+}
+
+TEST(Shapes, MasksAndScales) {
+  for (const DType dtype : kFloatTypes) {
+    const Graph body = Body(R"(
+      x: $T[b,h,s,t]; bias: $T[b,1,1,t]; keep: bool[s,t]; scale: f32[]
+      w = where(keep, cast(x, to=f32) * scale + cast(bias, to=f32), -1e4)
+      return cast(softmax(w, axes=[-1]), to=$T))",
+                            dtype);
+    for (const int64_t t : {3, 10, 16, 77})
+      ExpectRightOn(body, {{2, 3, 9, t}, {2, 1, 1, t}, {9, t}, {}});
+  }
+}
+
+TEST(Shapes, AddAndLayerNormWithAllOutputs) {
+  for (const DType dtype : kFloatTypes) {
+    const Graph body = Body(R"(
+      x: $T[a,b]; r: $T[a,b]; g: $T[b]; c: $T[b]
+      s = cast(x, to=f32) + cast(r, to=f32); m = mean(s, axes=[1]); k = 1 / sqrt(variance(s, axes=[1]) + 1e-5)
+      return cast((s - m) * k * cast(g, to=f32) + cast(c, to=f32), to=$T), cast(s, to=$T), m, cast(k, to=$T))",
+                            dtype);
+    for (const auto& [a, b] : {std::pair{37, 5}, {21, 100}, {1, 67000}})
+      ExpectRightOn(body, {{a, b}, {a, b}, {b}, {b}});
+  }
+}
+
+TEST(Shapes, GroupNorm) {
+  const Graph body = Body(R"(
+    x: f32[n,g,c,s]; scale: f32[g,c,1]; bias: f16[g,c,1]
+    y = (x - mean(x, axes=[2,3])) / sqrt(variance(x, axes=[2,3]) + 1e-5)
+    return y * scale + cast(bias, to=f32))");
+  for (const auto& [c, s] : {std::pair{2, 3}, {5, 4}, {4, 49}, {70, 16}, {3, 23000}}) {
+    const int n = s < 100 ? 3 : 1;
+    ExpectRightOn(body, {{n, 2, c, s}, {2, c, 1}, {2, c, 1}});
+  }
+}
+
+TEST(Shapes, Broadcasts) {
+  for (const DType dtype : kFloatTypes) {
+    const Graph body = Body("a: $T; b: $T; return a * b + a, a - b", dtype);
+    for (const std::vector<Ints>& dims :
+         std::vector<std::vector<Ints>>{{{}, {}},
+                                        {{1}, {37}},
+                                        {{40003}, {}},
+                                        {{50, 3}, {3}},
+                                        {{50, 1}, {50, 5}},
+                                        {{9, 1}, {1, 41}},
+                                        {{3, 5, 4, 18}, {5, 1, 18}},
+                                        {{2, 1, 3, 1, 2, 1, 3, 1}, {2, 1, 3, 1, 2, 1, 9}},
+                                        {{2, 70001}, {70001}}}) {
+      ExpectRightOn(body, dims);
+    }
+  }
+}
+
+TEST(Shapes, EmptyTensors) {
+  ExpectFormulasRight({0, 5}, "[1]");
+  ExpectFormulasRight({3, 0}, "[1]");
+  ExpectFormulasRight({20, 0}, "[1]");
+  ExpectFormulasRight({0, 20}, "[0]");
+  EXPECT_EQ(test::Must(Kernel::Plan(RowBody(kSoftmax, 2, "[1]"), {{{10, 0}}})).workspace_bytes(),
+            0);
+}
+
+TEST(Shapes, BodiesOfSeveralStages) {
+  ExpectRightOn(Body("x: f32[a,a]; return x - mean(x, axes=[1], keepdims=0)"), {{19, 19}});
+  ExpectRightOn(Body("x: f16[a,b]; return sum(x, axes=[0]) * max(x, axes=[1])"), {{19, 33}});
+  ExpectRightOn(Body("x: f32[a,b]; return transpose(x) * 2"), {{45, 70}});
+  ExpectRightOn(Body("x: f32[a,3]; y = x * f32[3](1, 2, 3); return y, y, x"), {{19, 3}});
+}
+
+}  // namespace
+}  // namespace fusewell::cpu
