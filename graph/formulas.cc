@@ -26,7 +26,12 @@ Val LogAddExp(Val a, Val b, Val log_base, Val scale, Val shift) {
   Val t = Where(same, 0, -Abs(a - b));
   if (!is(scale, 1)) t = t * scale;
   if (!is(shift, 0)) t = t + shift;
-  return larger + (is(log_base, 1) ? Log1p(Exp(t)) : Log1p(Exp(t * log_base)) / log_base);
+  if (!is(log_base, 1)) t = t * log_base;
+  // The plain form would overflow for a large positive t.
+  auto positive = [](Val v) { return v.is_number() && v.number() > 0; };
+  const bool never_positive = positive(log_base) && positive(scale) && is(shift, 0);
+  const Val excess = never_positive ? Log1p(Exp(t)) : Softplus(t);
+  return larger + (is(log_base, 1) ? excess : excess / log_base);
 }
 
 Val Count(Val x, const Ints& axes) {

@@ -52,7 +52,7 @@ absl::StatusOr<Attributes> BindAttributes(const OpDef& op, const Attributes& giv
 
 absl::Status CheckOperands(const OpDef& op, std::vector<std::optional<Val>>& operands) {
   if (operands.size() > op.inputs.size()) {
-    return Invalid("it takes at most ", op.inputs.size(), " inputs, not ", operands.size());
+    return Invalid("it has ", operands.size(), " inputs and takes at most ", op.inputs.size());
   }
   operands.resize(op.inputs.size());
   for (size_t i = 0; i < operands.size(); ++i) {

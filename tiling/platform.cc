@@ -1,5 +1,6 @@
 #include "tiling/platform.h"
 
+#include <sched.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -105,6 +106,12 @@ std::optional<Family> ParseFamily(std::string_view name) {
   return std::nullopt;
 }
 
+int AvailableCpus() {
+  cpu_set_t cpus;
+  if (sched_getaffinity(0, sizeof cpus, &cpus) == 0) return CPU_COUNT(&cpus);
+  return static_cast<int>(std::thread::hardware_concurrency());  // More than a cpu_set_t holds.
+}
+
 Platform HostCpu(int64_t cores) {
   // Half of the L2 cache leaves room for the rows on their way in and out. Some systems report 0.
   static const int64_t kFastBytes =
@@ -125,7 +132,7 @@ Platform AscendPlatform(std::string name, Family family, int64_t cores, int64_t 
 
 std::optional<Platform> FindPlatform(std::string_view name, std::string* error) {
   std::string model = Lower(name);
-  if (model == "cpu") return HostCpu(std::thread::hardware_concurrency());
+  if (model == "cpu") return HostCpu(AvailableCpus());
   if (model.compare(0, kAscend.size(), kAscend) == 0) model.erase(0, kAscend.size());
   for (const Soc& soc : kSocs) {
     for (std::string pattern : Words(soc.names)) {

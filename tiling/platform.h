@@ -33,6 +33,8 @@ inline constexpr Family kFamilies[] = {Family::kCpu, Family::kAscend310P, Family
 std::string_view NameOf(Family family);
 std::optional<Family> ParseFamily(std::string_view name);
 
+// The CPUs that this process may run on.
+int AvailableCpus();
 // This machine, with that many threads.
 Platform HostCpu(int64_t cores);
 // `ub_bytes` is the whole UB, as the SoC's .ini gives it. The reserved part is taken off here.

@@ -4,8 +4,9 @@
  *   fwTensor x = {in, FW_FLOAT32, 2, dims, NULL}, y = {out, FW_FLOAT32, 2, dims, NULL};
  *   uint64_t size;
  *   fwExecutor* executor;
- *   if (fwSoftmaxGetWorkspaceSize(&x, -1, NULL, &y, &size, &executor) != FW_SUCCESS ||
- *       fwSoftmax(malloc(size), size, executor) != FW_SUCCESS) puts(fwGetLastError());
+ *   if (fwSoftmaxGetWorkspaceSize(&x, -1, NULL, &y, &size, &executor)) puts(fwGetLastError());
+ *   void* workspace = malloc(size);
+ *   if (fwSoftmax(workspace, size, executor)) puts(fwGetLastError());
  *
  * The first call checks and plans. The second runs, and frees the executor unless it was made
  * repeatable. Any thread may make any call, but an executor serves one thread at a time. */
@@ -29,8 +30,7 @@ enum {
   FW_ERR_PARAM_NULLPTR = 161001,
   FW_ERR_PARAM_INVALID = 161002,
   FW_ERR_RUNTIME = 361001, /* The system refused memory or threads. */
-  FW_ERR_INNER = 561000,   /* A fault in Fusewell. */
-  FW_ERR_INNER_TILING = 561002
+  FW_ERR_INNER = 561000    /* A fault in Fusewell. */
 };
 
 /* The numbers are those of aclDataType. */

@@ -1,0 +1,13 @@
+// A plan, as `fusewell tile` shows it.
+#pragma once
+
+#include "cli/json.h"
+#include "ops/op_plan.h"
+
+namespace fusewell::cli {
+
+void AppendJson(const OpPlan& plan, Json::Object& members);
+// Indented lines, to follow a heading.
+void Print(const OpPlan& plan, const Platform& platform);
+
+}  // namespace fusewell::cli

@@ -1,0 +1,1 @@
+fusewell_test(ops fusewell_ops)

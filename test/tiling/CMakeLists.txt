@@ -1,0 +1,1 @@
+fusewell_test(tiling fusewell_tiling)
