@@ -1,14 +1,13 @@
 #include "ops/tmp_buffers.h"
 
 #include <algorithm>
-#include <numeric>
 
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_split.h"
 #include "absl/strings/strip.h"
 #include "graph/status.h"
 #include "ops/ascend/stage_tiling.h"
-#include "ops/lifetimes.h"
+#include "ops/cpu/tmp_buffers.h"
 
 namespace fusewell {
 namespace {
@@ -28,19 +27,7 @@ bool ParseName(absl::Span<const std::string_view> names, std::string_view name, 
 }  // namespace
 
 std::vector<TmpBuffer> TmpBuffersOf(const Stage& stage, Family family) {
-  if (family != Family::kCpu) return ascend::TmpBuffers(stage);
-  std::vector<int> schedule(stage.program.code.size());
-  std::iota(schedule.begin(), schedule.end(), 0);
-  const Slots slots = AssignSlots(LivesOf(stage.program, schedule, stage.program.results), true);
-  const int64_t lanes = family == Family::kCpu ? 16 : 8;
-  const Expr rows = Expr::Symbol(kRows);
-  const Expr tile_bytes = 4 * rows * AlignUp(Expr::Symbol(kCols), lanes);
-  std::vector<TmpBuffer> buffers = {
-      {tile_bytes * slots.CountOf(static_cast<int>(Level::kElement))}};
-  if (const int count = slots.CountOf(static_cast<int>(Level::kRow))) {
-    buffers.push_back({4 * count * AlignUp(rows, lanes), MemorySpace::kFast, Lifetime::kRow});
-  }
-  return buffers;
+  return family == Family::kCpu ? cpu::TmpBuffers(stage) : ascend::TmpBuffers(stage);
 }
 
 std::vector<std::string> EncodeTmpBuffers(const Stage& stage) {

@@ -155,6 +155,7 @@ FW_VECTOR V Pow(V x, V y) {
   const V odd = Select(IsWhole(Mul(size, Splat(0.5F))), Splat(0), Bits(kSignBit));
   const V fractional = NanWhere(Lt(Select(Lt(base, Splat(kInfinity)), x, base), Splat(0)), result);
   result = Select(IsWhole(size), OrAnd(result, x, odd), fractional);
+  result = Select(Eq(y, Splat(2)), Mul(x, x), result);
   return Select(IsFalse(y), Splat(1), result);
 }
 

@@ -30,7 +30,9 @@ HWY_INLINE V LoadFloats(const T* from) {
   } else if constexpr (std::is_same_v<T, Flag>) {
     const auto bytes = hn::LoadU(hn::Rebind<uint8_t, D>(), reinterpret_cast<const uint8_t*>(from));
     return hn::ConvertTo(D(), hn::Min(hn::PromoteTo(DI(), bytes), hn::Set(DI(), 1)));
-  } else if constexpr (hwy::IsSpecialFloat<T>()) {
+  } else if constexpr (std::is_same_v<T, hwy::float16_t>) {
+    return FromF16(hn::LoadU(DH(), from));
+  } else if constexpr (std::is_same_v<T, hwy::bfloat16_t>) {
     return hn::PromoteTo(D(), hn::LoadU(hn::Rebind<T, D>(), from));
   } else if constexpr (sizeof(T) < sizeof(float)) {
     return hn::ConvertTo(D(), hn::PromoteTo(DI(), hn::LoadU(hn::Rebind<T, D>(), from)));
@@ -52,6 +54,8 @@ HWY_INLINE void StoreFloats(V v, T* to) {
     const hn::Rebind<uint8_t, D> narrow;
     hn::StoreU(hn::DemoteTo(narrow, hn::ConvertTo(DI(), v)), narrow,
                reinterpret_cast<uint8_t*>(to));
+  } else if constexpr (std::is_same_v<T, hwy::float16_t>) {
+    hn::StoreU(ToF16(v), DH(), to);
   } else {
     const hn::Rebind<T, D> narrow;
     hn::StoreU(hn::DemoteTo(narrow, v), narrow, to);

@@ -60,9 +60,31 @@ HWY_INLINE V AtMost(float most, V x) {
 HWY_INLINE V Maximum(V a, V b) { return Select(IsEitherNaN(a, b), hn::NaN(D()), hn::Max(a, b)); }
 HWY_INLINE V Minimum(V a, V b) { return Select(IsEitherNaN(a, b), hn::NaN(D()), hn::Min(a, b)); }
 
-HWY_INLINE V RoundToF16(V x) {
-  return hn::PromoteTo(D(), hn::DemoteTo(hn::Rebind<hwy::float16_t, D>(), x));
+// Where the processor has no such conversion, Highway's stand-in knows neither NaN nor infinity.
+inline constexpr bool kConvertsF16 = HWY_TARGET != HWY_SSE2 && HWY_TARGET != HWY_EMU128;
+using DH = hn::Rebind<hwy::float16_t, D>;
+using DU16 = hn::Rebind<uint16_t, D>;
+
+HWY_INLINE V FromF16(hn::Vec<DH> x) {
+  const V y = hn::PromoteTo(D(), x);
+  if constexpr (kConvertsF16) return y;
+  return Select(Lt(hn::Abs(y), Splat(65536)), y, Or(y, hn::Inf(D())));
 }
+
+HWY_INLINE hn::Vec<DH> ToF16(V x) {
+  if constexpr (kConvertsF16) return hn::DemoteTo(DH(), x);
+  // Adding a power of two 2^13 times as large rounds to 11 digits, and leaves them in the low bits.
+  const V size = AtMost(65536, hn::Abs(x));
+  const V power = hn::Max(And(size, hn::Inf(D())), Splat(0x1p-14F));
+  const V rounder = Mul(power, Splat(0x1p13F));
+  const V exponent = ShiftSignedRight<13>(SubBits(power, Splat(0x1p-14F)));
+  V bits = AddBits(SubBits(Add(size, rounder), rounder), exponent);
+  bits = Select(hn::IsNaN(x), Bits(0x7e00), bits);
+  bits = OrAnd(bits, ShiftSignedRight<16>(x), Bits(0x8000));
+  return hn::BitCast(DH(), hn::DemoteTo(DU16(), AsInts(bits)));
+}
+
+HWY_INLINE V RoundToF16(V x) { return FromF16(ToF16(x)); }
 HWY_INLINE V RoundToBF16(V x) {
   return hn::PromoteTo(D(), hn::DemoteTo(hn::Rebind<hwy::bfloat16_t, D>(), x));
 }
