@@ -49,6 +49,8 @@ struct HostNode {
   Attributes attributes;
   // If not empty, the node stays as it is, for this reason (worded as a Refusal's).
   std::string pinned;
+  // Only nodes of one scope are fused together: GE's stream labels, for one.
+  std::string scope;
 };
 
 struct HostGraph {

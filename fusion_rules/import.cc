@@ -1,0 +1,271 @@
+#include "fusion_rules/import.h"
+
+#include <algorithm>
+
+#include "ops/computable.h"
+#include "ops/fused_node.h"
+#include "ops/loop_nest.h"
+
+namespace fusewell {
+namespace {
+
+// Shape arithmetic beyond these limits is left to the host, which keeps copying it linear.
+constexpr size_t kMaxSources = 8;
+constexpr int kMaxCone = 1024;
+
+bool IsFusedNode(const HostNode& node) {
+  return IsFusedOp(node.op) && node.attributes.contains(kProgramAttribute);
+}
+
+OrRefusal<std::vector<ValueId>> ExpandFused(const HostNode& node,
+                                            absl::Span<const ValueId> operands, Graph& graph) {
+  const auto* text = std::get_if<std::string>(&node.attributes.find(kProgramAttribute)->second);
+  if (text == nullptr) return Refuse("its program attribute is not a string");
+  const absl::StatusOr<Graph> body = DecodeProgram(*text);
+  if (!body.ok()) return Refuse(body.status().message());
+  if (std::ranges::count(operands, -1) != 0) return Refuse("one of its inputs is missing");
+  absl::StatusOr<std::vector<ValueId>> results = graph.Inline(*body, operands);
+  if (!results.ok()) return Refuse(results.status().message());
+  return *std::move(results);
+}
+
+OrRefusal<std::vector<ValueId>> ExpandByDialect(const HostGraph& host, const HostNode& node,
+                                                const Dialect& dialect,
+                                                absl::Span<const ValueId> operands, Graph& graph) {
+  Builder builder(graph);
+  absl::InlinedVector<std::optional<Val>, 4> args;
+  for (const ValueId id : operands) {
+    args.push_back(id < 0 ? std::nullopt : std::optional(builder[id]));
+  }
+  const OrRefusal<std::vector<Val>> values = dialect.Expand(host, node, args, builder);
+  if (!values) return values.refusal();
+  if (!builder.status().ok()) return Refuse(builder.status().message());
+  std::vector<ValueId> results;
+  for (const Val value : *values) results.push_back(value.is_number() ? -1 : value.id());
+  return results;
+}
+
+class Importer {
+ public:
+  Importer(const HostGraph& host, const Dialect& dialect, Imported& result)
+      : host_(host),
+        dialect_(dialect),
+        graph_(result.graph),
+        nodes_(result.nodes),
+        values_(result.values),
+        read_(host.values.size()),
+        awaited_(host.nodes.size()) {
+    nodes_.resize(host.nodes.size());
+    values_.resize(host.values.size());
+    for (int n = 0; n < std::ssize(host.nodes); ++n) {
+      const HostNode& node = host.nodes[n];
+      for (const int value : Present(node.outputs)) values_[value].producer = n;
+      for (const int value : Present(node.inputs)) read_[value] = true;
+      for (const int value : node.captures) read_[value] = true;
+      for (const int earlier : node.after) awaited_[earlier] = true;
+    }
+    for (int value = 0; value < std::ssize(values_); ++value) {
+      if (values_[value].producer == kAbsent) AddSource(value);
+    }
+  }
+
+  void Add(int index, std::string_view kept) {
+    const HostNode& node = host_.nodes[index];
+    const Indices outputs = Present(node.outputs);
+    ImportedNode& result = nodes_[index];
+    const bool tied = awaited_[index] || !node.after.empty();
+    result.removable = !tied && node.pinned.empty();
+    const auto is_constant = [&](int value) { return host_.values[value].is_constant; };
+    if (!outputs.empty() && std::ranges::all_of(outputs, is_constant) && node.after.empty()) {
+      result.standing = Standing::kSupport;
+      for (const int value : outputs) AddSource(value);
+      return;
+    }
+
+    result.first = graph_.size();
+    std::optional<Refusal> refusal = Expand(node);
+    const bool expanded = !refusal;
+    result.removable &= expanded;
+    result.end = graph_.size();
+    if (!node.pinned.empty()) refusal = Refuse(node.pinned);
+    if (!refusal && !node.captures.empty()) refusal = Refuse("it has a subgraph");
+    if (!refusal && IsFusedNode(node)) refusal = Refuse("it is already fused");
+    for (ValueId id = result.first; id < result.end && !refusal; ++id) {
+      refusal = WhyNotComputable(graph_, id);
+      if (result.reduction < 0 && KindOf(graph_[id].op) == OpKind::kReduce) result.reduction = id;
+    }
+    const bool fixed = expanded && std::ranges::all_of(Present(node.inputs), [&](int value) {
+                         return values_[value].fixed;
+                       });
+    for (const int value : outputs) values_[value].fixed = fixed;
+    if (!refusal && !tied && Fold(node, result)) return;
+
+    const auto is_read = [&](int value) { return read_[value] || host_.values[value].is_output; };
+    const auto is_shape = [&](int value) {
+      const Node& primitive = graph_[values_[value].primitive];
+      return primitive.is_static && !IsFloat(primitive.type.dtype);
+    };
+    if (!refusal && fixed) refusal = Refuse("its inputs are constants, which the host folds");
+    if (!refusal && std::ranges::any_of(outputs, is_shape)) refusal = Refuse("it computes a shape");
+    if (!refusal && std::ranges::none_of(outputs, is_read)) refusal = Refuse("nothing reads it");
+    if (!refusal && !kept.empty()) refusal = Refuse(kept);
+    if (!refusal) {
+      result.standing = Standing::kFusable;
+      return;
+    }
+    result.reason = std::move(refusal->reason);
+    MakeOpaque(outputs, result, expanded);
+  }
+
+ private:
+  static Indices Present(const std::vector<int>& values) {
+    Indices present;
+    std::ranges::remove_copy(values, std::back_inserter(present), kAbsent);
+    return present;
+  }
+
+  void AddSource(int value) {
+    const HostValue& source = host_.values[value];
+    ImportedValue& result = values_[value];
+    result.fixed = source.is_constant;
+    const bool loaded = source.is_constant && source.constant != nullptr &&
+                        source.constant->dtype() != DType::kOther;
+    if (!loaded) {
+      result.primitive = graph_.AddInput(source.type);
+      return;
+    }
+    result.primitive = *graph_.Add({.op = Op::kConstant, .constant = source.constant});
+    result.folded = IsFoldable(result.primitive);
+  }
+
+  // Gives each output a primitive of its own, with all that the host knows about its shape.
+  std::optional<Refusal> Expand(const HostNode& node) {
+    absl::InlinedVector<ValueId, 4> operands;
+    for (const int value : node.inputs) {
+      operands.push_back(value == kAbsent ? -1 : values_[value].primitive);
+    }
+    const ValueId first = graph_.size();
+    OrRefusal<std::vector<ValueId>> results = ExpandNode(host_, node, dialect_, operands, graph_);
+    if (!results) return results.refusal();
+    for (size_t i = 0; i < node.outputs.size(); ++i) {
+      if (node.outputs[i] == kAbsent) continue;
+      ValueId& id = (*results)[i];
+      const DType dtype = graph_[id].type.dtype;
+      const Type& declared = host_.values[node.outputs[i]].type;
+      if (declared.dtype != DType::kOther && declared.dtype != dtype) {
+        return Refuse("its result is declared ", NameOf(declared.dtype), " but computed as ",
+                      NameOf(dtype));
+      }
+      if (id < first || std::ranges::count(*results, id) > 1) {
+        const absl::StatusOr<ValueId> copy =
+            graph_.Add({.op = Op::kCast, .args = {id}, .type = {dtype}});
+        if (!copy.ok()) return Refuse(copy.status().message());
+        id = *copy;
+      }
+      if (declared.shape) graph_.Refine(id, *declared.shape);
+      values_[node.outputs[i]].primitive = id;
+    }
+    return std::nullopt;
+  }
+
+  // Shape arithmetic, or one number, which may be spread over a shape.
+  bool IsFoldable(ValueId id, int depth = 0) const {
+    const Node& node = graph_[id];
+    if (!node.is_static || depth > 8) return false;
+    if (!IsFloat(node.type.dtype) || IsUniform(node)) return true;
+    return node.op != Op::kConstant && std::ranges::all_of(DataOperands(node), [&](ValueId arg) {
+             return IsFoldable(arg, depth + 1);
+           });
+  }
+
+  bool Fold(const HostNode& node, ImportedNode& result) {
+    if (result.reduction >= 0) return false;
+    for (const int value : Present(node.outputs)) {
+      if (!IsFoldable(values_[value].primitive)) return false;
+    }
+    Indices sources;
+    int cone = 1;
+    for (const int value : Present(node.inputs)) {
+      const ImportedValue& input = values_[value];
+      // A fused op could not take it as an input.
+      if (graph_[input.primitive].type.dtype == DType::kOther) return false;
+      if (input.folded && input.producer != kAbsent) cone += nodes_[input.producer].cone;
+      for (const int source : input.folded ? input.sources : Indices{value}) {
+        if (std::ranges::count(sources, source) == 0) sources.push_back(source);
+      }
+    }
+    if (sources.size() > kMaxSources || cone > kMaxCone) return false;
+    result.standing = Standing::kSupport;
+    result.cone = cone;
+    result.reason = "it computes a shape or a constant";
+    for (const int value : Present(node.outputs)) {
+      values_[value].folded = true;
+      values_[value].sources = sources;
+    }
+    return true;
+  }
+
+  // Of the node's meaning only the types of its results remain.
+  void MakeOpaque(const Indices& outputs, ImportedNode& result, bool expanded) {
+    absl::InlinedVector<Type, 2> types;
+    for (const int value : outputs) {
+      types.push_back(expanded ? graph_[values_[value].primitive].type : host_.values[value].type);
+    }
+    graph_.Truncate(result.first);
+    result.end = result.first;
+    result.reduction = -1;
+    for (size_t i = 0; i < outputs.size(); ++i) {
+      values_[outputs[i]].primitive = graph_.AddInput(std::move(types[i]));
+    }
+  }
+
+  const HostGraph& host_;
+  const Dialect& dialect_;
+  Graph& graph_;
+  std::vector<ImportedNode>& nodes_;
+  std::vector<ImportedValue>& values_;
+  std::vector<bool> read_;
+  std::vector<bool> awaited_;  // The start of a control edge.
+};
+
+}  // namespace
+
+OrRefusal<std::vector<ValueId>> ExpandNode(const HostGraph& host, const HostNode& node,
+                                           const Dialect& dialect,
+                                           absl::Span<const ValueId> operands, Graph& graph) {
+  const ValueId first = graph.size();
+  OrRefusal<std::vector<ValueId>> results =
+      IsFusedNode(node) ? ExpandFused(node, operands, graph)
+                        : ExpandByDialect(host, node, dialect, operands, graph);
+  if (results && results->size() != node.outputs.size()) {
+    results = Refuse("it has ", node.outputs.size(), " outputs, not ", results->size());
+  }
+  for (size_t i = 0; results && i < node.outputs.size(); ++i) {
+    if (node.outputs[i] != kAbsent && (*results)[i] < 0) {
+      results = Refuse("Fusewell has no formula for its output ", i);
+    }
+  }
+  if (!results) graph.Truncate(first);
+  return results;
+}
+
+absl::StatusOr<Imported> Import(const HostGraph& host, const Dialect& dialect,
+                                const std::vector<std::string>& keeps) {
+  Imported result{.host = &host};
+  FW_ASSIGN_OR_RETURN(result.order, TopologicalOrder(host));
+  Importer importer(host, dialect, result);
+  for (const int node : result.order) {
+    importer.Add(node, keeps.empty() ? std::string_view() : keeps[node]);
+  }
+  return result;
+}
+
+const std::string& NameOf(const HostGraph& host, int node) {
+  const HostNode& named = host.nodes[node];
+  if (!named.name.empty() || named.outputs.empty() || named.outputs[0] == kAbsent) {
+    return named.name;
+  }
+  return host.values[named.outputs[0]].name;
+}
+
+}  // namespace fusewell

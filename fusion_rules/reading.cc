@@ -1,0 +1,265 @@
+#include "fusion_rules/reading.h"
+
+#include <algorithm>
+#include <limits>
+
+#include "absl/algorithm/container.h"
+#include "fusion_rules/regions.h"
+
+namespace fusewell {
+namespace {
+
+constexpr double kInfinity = std::numeric_limits<double>::infinity();
+
+bool KeepsNumbers(const Graph& graph, const Node& node) {
+  if (node.op != Op::kCast) return KindOf(node.op) == OpKind::kView;
+  const DType from = graph[node.args[0]].type.dtype;
+  return from == node.type.dtype || (ComputesInF32(from) && node.type.dtype == DType::kF32);
+}
+
+}  // namespace
+
+OrRefusal<Region> Region::Of(const Graph& graph, bool guessed) {
+  OrRefusal<LoopNest> nest = LoopNest::Of(graph);
+  if (!nest) return nest.refusal();
+  return Region(graph, *std::move(nest), guessed);
+}
+
+Region::Region(const Graph& graph, LoopNest nest, bool guessed)
+    : graph_(&graph), nest_(std::move(nest)), guessed_(guessed) {
+  const auto repeats = [&](const Node& node, ValueId earlier) {
+    const Node& other = graph[earlier];
+    if (other.op != node.op || other.type.dtype != node.type.dtype) return false;
+    if (node.op == Op::kConstant) return *other.constant == *node.constant;
+    if (KindOf(node.op) != OpKind::kElementwise) return false;
+    const auto same = [&](ValueId a, ValueId b) { return originals_[a] == originals_[b]; };
+    return std::ranges::equal(node.args, other.args, same) ||
+           ((node.op == Op::kAdd || node.op == Op::kMul) && same(node.args[0], other.args[1]) &&
+            same(node.args[1], other.args[0]));
+  };
+  for (ValueId id = 0; id < graph.size(); ++id) {
+    const Node& node = graph[id];
+    if (first_reduction_ < 0 && KindOf(node.op) == OpKind::kReduce) first_reduction_ = id;
+    ValueId same = KeepsNumbers(graph, node) ? node.args[0] : 0;
+    while (same < id && !KeepsNumbers(graph, node) && !repeats(node, same)) ++same;
+    originals_.push_back(same < id ? originals_[same] : id);
+  }
+}
+
+bool Region::ReducesRow(ValueId reduction) const {
+  const Node& node = graph()[reduction];
+  if (nest_.reduced() != 0) return nest_.SetOf(node.args[0]) != nest_.SetOf(reduction);
+  return node.axes == graph()[first_reduction_].axes;  // A row of one element.
+}
+
+bool Region::VariesAlongRow(ValueId value) const {
+  return nest_.reduced() == 0 || (nest_.SetOf(value) & nest_.reduced()) != 0;
+}
+
+std::vector<ValueId> Region::Subjects(bool of_reduction) const {
+  std::vector<bool> wanted(graph().size(), !of_reduction);
+  std::vector<ValueId> subjects;
+  for (ValueId id = graph().size() - 1; id >= 0; --id) {
+    const Node& node = graph()[id];
+    if (wanted[id] || KindOf(node.op) == OpKind::kReduce) {
+      for (const ValueId arg : DataOperands(node)) wanted[arg] = true;
+    }
+    if (wanted[id] && originals_[id] == id && !node.is_static && ComputesInF32(node.type.dtype) &&
+        nest_.SetOf(id) == nest_.all()) {
+      subjects.push_back(id);
+    }
+  }
+  return subjects;
+}
+
+bool Region::HoldsAtAnyRank(absl::Span<const ValueId> values) const {
+  const Node* first = nullptr;
+  bool dropped_axes = false;
+  for (const ValueId id : values) {
+    const Node& node = graph()[id];
+    if (KindOf(node.op) == OpKind::kView) return false;
+    for (const ValueId arg : DataOperands(node)) {
+      const Node& operand = graph()[arg];
+      if (operand.is_static && (operand.op != Op::kConstant || !operand.constant->dims().empty())) {
+        return false;
+      }
+    }
+    if (KindOf(node.op) != OpKind::kReduce) {
+      // A statistic without its axes lines up with the row only at some ranks.
+      if (dropped_axes && VariesAlongRow(id) && std::ranges::any_of(node.args, [&](ValueId arg) {
+            return !VariesAlongRow(arg) && !graph()[arg].is_static;
+          })) {
+        return false;
+      }
+      continue;
+    }
+    if (first != nullptr && first->axes != node.axes) return false;
+    first = &node;
+    dropped_axes |= !node.keep;
+  }
+  return true;
+}
+
+Reading::Reading(const Region& region, ValueId subject, bool ignore_rounding)
+    : region_(region),
+      graph_(region.graph()),
+      subject_(subject),
+      ignore_rounding_(ignore_rounding),
+      forms_(graph_.size()),
+      depends_(graph_.size()) {
+  const Form x = algebra_.Variable("x", true);
+  for (ValueId id = 0; id < graph_.size(); ++id) {
+    const Node& node = graph_[id];
+    if (region.Original(id) == subject) {
+      depends_[id] = true;
+      forms_[id] = x;
+      continue;
+    }
+    depends_[id] = std::ranges::any_of(DataOperands(node), [&](ValueId a) { return depends_[a]; });
+    if (depends_[id] || node.is_static) forms_[id] = Evaluate(id);
+  }
+  known_atoms_ = algebra_.atom_count();
+  group_constants_ = algebra_.GroupConstants();
+}
+
+Form Reading::Evaluate(ValueId id) {
+  const Node& node = graph_[id];
+  if (node.op == Op::kConstant && IsUniform(node)) return algebra_.Number(node.constant->Get(0));
+  if (node.contents && IsUniform(node)) return FormOfExpr((*node.contents)[0]);
+  if (DataOperands(node).empty()) return algebra_.Variable(absl::StrCat(id), true);
+  absl::InlinedVector<Form, 3> args;
+  for (const ValueId arg : DataOperands(node)) args.push_back(Operand(arg));
+  if (KeepsNumbers(graph_, node)) return args[0];
+  if (node.op == Op::kCast && node.is_static && IsFloat(node.type.dtype)) {
+    const std::optional<double> number = NumberOf(args[0]);
+    return number ? algebra_.Number(RoundTo(node.type.dtype, *number)) : args[0];
+  }
+  if (KindOf(node.op) != OpKind::kReduce) return Apply(node, args, count_);
+  if (!region_.ReducesRow(id)) return node.op == Op::kVariance ? Form() : args[0];
+  const Form count = FormOfExpr(RowLength(graph_, id).value_or(0));
+  if (count_.empty()) count_ = count;
+  return Apply(node, args, count);
+}
+
+// What does not depend on the subject is a parameter, however it was computed.
+Form Reading::Operand(ValueId id) {
+  if (graph_[id].is_static) {
+    const std::optional<double> number = NumberOf(forms_[id]);
+    if (number && !absl::c_linear_search(numbers_, *number)) numbers_.push_back(*number);
+  } else if (!depends_[id]) {
+    const ValueId original = region_.Original(id);
+    if (!absl::c_linear_search(parameters_, original)) parameters_.push_back(original);
+    forms_[original] = algebra_.Variable(absl::StrCat(original), region_.VariesAlongRow(original));
+    return forms_[original];
+  }
+  return forms_[id];
+}
+
+Form Reading::FormOfExpr(const Expr& expr) {
+  if (const std::optional<int64_t> number = expr.constant()) {
+    return algebra_.Number(static_cast<double>(*number));
+  }
+  for (const std::string& name : expr.Symbols()) {
+    if (const std::optional<Expr> rest = ExactDiv(expr, Expr::Symbol(name))) {
+      return algebra_.Mul(algebra_.Dimension(name), FormOfExpr(*rest));
+    }
+  }
+  for (const int64_t offset : {-1, 1}) {  // n - 1
+    const Expr rest = expr - offset;
+    if (ExactDiv(rest, Expr::Symbol(*rest.Symbols().begin()))) {
+      return Algebra::Add(FormOfExpr(rest), FormOfExpr(offset));
+    }
+  }
+  return algebra_.Dimension(expr.ToString());
+}
+
+// maximum(a, -inf) = a, and a variance needs no clamp at zero.
+Form Reading::Clamp(Op op, const Form& a, const Form& b) {
+  const Form neutral = algebra_.Number(op == Op::kMaximum ? -kInfinity : kInfinity);
+  for (const auto& [value, bound] : {std::pair(&a, &b), std::pair(&b, &a)}) {
+    if (Same(*bound, neutral)) return *value;
+    if (op == Op::kMaximum && bound->empty() && value->size() == 2 && !algebra_.Varies(*value) &&
+        Ratio(*value, algebra_.Variance(x())).value_or(0) > 0) {
+      return *value;
+    }
+  }
+  return algebra_.Call(op, {a, b});
+}
+
+Form Reading::Apply(const Node& node, absl::Span<const Form> args, const Form& count) {
+  Algebra& is = algebra_;
+  const Form& a = args[0];
+  const Form& b = args.back();
+  // clang-format off
+  switch (node.op) {
+    case Op::kNeg:      return Algebra::Scale(a, -1);
+    case Op::kAdd:      return Algebra::Add(a, b);
+    case Op::kSub:      return Algebra::Sub(a, b);
+    case Op::kMul:      return is.Mul(a, b);
+    case Op::kDiv:      return is.Mul(a, is.Power(b, -1));
+    case Op::kSqrt:     return is.Power(a, 0.5);
+    case Op::kAbs:      return is.Abs(a);
+    case Op::kExp:      return is.Exp(a);
+    case Op::kLog:      return is.Log(a);
+    case Op::kLog1p:    return is.Log(Algebra::Add(a, is.Number(1)));
+    case Op::kSum:      return is.Mul(is.Mean(a), count);
+    case Op::kMean:     return is.Mean(a);
+    case Op::kVariance: return is.Variance(a);
+    case Op::kMax:
+    case Op::kMin:      return is.Extreme(node.op, a);
+    case Op::kMaximum:
+    case Op::kMinimum:  return Clamp(node.op, a, b);
+    default:            break;
+  }
+  // clang-format on
+  if (KindOf(node.op) == OpKind::kView) return a;
+  if (const std::optional<double> power = NumberOf(b); power && node.op == Op::kPow) {
+    return is.Power(a, *power);
+  }
+  if (node.op != Op::kCast) return is.Call(node.op, {args.begin(), args.end()});
+  const bool rounds_like_subject = node.type.dtype == graph_[subject_].type.dtype;
+  if (ignore_rounding_ && rounds_like_subject && node.type.dtype != DType::kF32) return a;
+  return is.Call(node.op, {a}, std::string(NameOf(node.type.dtype)));
+}
+
+Form Reading::FiniteMax(const Form& of) {
+  const Form max = algebra_.Extreme(Op::kMax, of);
+  const Form infinite = algebra_.Call(Op::kEqual, {algebra_.Abs(max), algebra_.Number(kInfinity)});
+  return algebra_.Call(Op::kWhere, {infinite, Form(), max});
+}
+
+Cone Reading::ConeOf(ValueId value) const {
+  Cone cone;
+  std::vector<bool> needed(value + 1);
+  needed[value] = true;
+  for (ValueId id = value; id >= 0; --id) {
+    if (!needed[id] || graph_[id].is_static) continue;
+    const ValueId original = region_.Original(id);
+    if (!depends_[id]) {
+      if (!absl::c_linear_search(cone.parameters, original)) cone.parameters.push_back(original);
+      continue;
+    }
+    if (original == subject_ && !KeepsNumbers(graph_, graph_[id])) continue;
+    cone.values.push_back(id);
+    for (const ValueId arg : DataOperands(graph_[id])) needed[arg] = true;
+  }
+  std::ranges::reverse(cone.values);
+  return cone;
+}
+
+void Reading::Note(const Node& node, const Form& operand, Policy& policy) const {
+  if (!algebra_.Varies(operand)) return;
+  policy.logs_each_element |= node.op == Op::kLog;
+  const auto same = [&](const Form& other) { return Same(other, operand); };
+  if (node.op == Op::kExp && std::ranges::none_of(policy.exponents, same)) {
+    policy.exponents.push_back(operand);
+  }
+}
+
+Policy Reading::PolicyOf(const Cone& cone) const {
+  Policy policy;
+  for (const ValueId id : cone.values) Note(graph_[id], forms_[graph_[id].args[0]], policy);
+  return policy;
+}
+
+}  // namespace fusewell

@@ -1,0 +1,103 @@
+// A region's values as formulas in one of them, the subject.
+#pragma once
+
+#include <vector>
+
+#include "fusion_rules/algebra.h"
+#include "graph/graph.h"
+#include "ops/loop_nest.h"
+
+namespace fusewell {
+
+// A body whose primitives share one nest of loops. Within it a view changes nothing, and every
+// reduction runs over the same row.
+class Region {
+ public:
+  // `graph` has ranks and outlives the region. `guessed` says that GuessRanks supplied them.
+  static OrRefusal<Region> Of(const Graph& graph, bool guessed);
+
+  const Graph& graph() const { return *graph_; }
+  const LoopNest& nest() const { return nest_; }
+  bool guessed() const { return guessed_; }
+
+  // The first value that holds the same numbers: before any view or widening cast, and before a
+  // second copy of the same arithmetic.
+  ValueId Original(ValueId value) const { return originals_[value]; }
+  // Whether a reduction runs over the row, and not merely over other axes of extent 1.
+  bool ReducesRow(ValueId reduction) const;
+  bool VariesAlongRow(ValueId value) const;
+  // The originals that could be a formula's subject, the latest first.
+  std::vector<ValueId> Subjects(bool of_reduction) const;
+  // Whether these values mean the same at any rank, so that a guessed one does no harm.
+  bool HoldsAtAnyRank(absl::Span<const ValueId> values) const;
+
+ private:
+  Region(const Graph& graph, LoopNest nest, bool guessed);
+
+  const Graph* graph_;
+  LoopNest nest_;
+  bool guessed_;
+  std::vector<ValueId> originals_;
+  ValueId first_reduction_ = -1;
+};
+
+// All that lies between a subject and a later value.
+struct Cone {
+  std::vector<ValueId> values;      // In order, with the subject's views and casts.
+  std::vector<ValueId> parameters;  // The originals of the other tensors that they read.
+};
+
+// Where spellings of one formula part on infinities and in underflow.
+struct Policy {
+  std::vector<Form> exponents;     // What each exp along the row is given.
+  bool logs_each_element = false;  // As log(softmax(x)) does.
+};
+
+class Reading {
+ public:
+  // With `ignore_rounding`, a cast back to the subject's 16-bit type changes nothing.
+  Reading(const Region& region, ValueId subject, bool ignore_rounding);
+
+  const Region& region() const { return region_; }
+  ValueId subject() const { return subject_; }
+  Algebra& algebra() { return algebra_; }
+
+  bool DependsOnSubject(ValueId value) const { return depends_[value]; }
+  const Form& FormOf(ValueId value) const { return forms_[value]; }
+  const Form& x() const { return forms_[subject_]; }
+  const Form& count() const { return count_; }  // The length of the row.
+  const std::vector<ValueId>& parameters() const { return parameters_; }
+  const std::vector<double>& numbers() const { return numbers_; }  // The constants that are read.
+  // These two describe the algebra as the region's own values left it.
+  int known_atoms() const { return known_atoms_; }
+  const std::vector<double>& group_constants() const { return group_constants_; }
+
+  Cone ConeOf(ValueId value) const;
+  Policy PolicyOf(const Cone& cone) const;
+  void Note(const Node& node, const Form& operand, Policy& policy) const;
+
+  // The form of an elementwise, reducing or view node.
+  Form Apply(const Node& node, absl::Span<const Form> args, const Form& count);
+  Form FiniteMax(const Form& of);
+
+ private:
+  Form Evaluate(ValueId id);
+  Form Operand(ValueId id);
+  Form FormOfExpr(const Expr& expr);
+  Form Clamp(Op op, const Form& a, const Form& b);
+
+  const Region& region_;
+  const Graph& graph_;
+  ValueId subject_;
+  bool ignore_rounding_;
+  Algebra algebra_;
+  std::vector<Form> forms_;
+  std::vector<bool> depends_;
+  std::vector<ValueId> parameters_;
+  std::vector<double> numbers_;
+  Form count_;
+  int known_atoms_ = 0;
+  std::vector<double> group_constants_;
+};
+
+}  // namespace fusewell
