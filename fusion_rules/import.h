@@ -17,6 +17,9 @@ namespace fusewell {
 // Fails on a cycle, or on a value with two producers.
 absl::StatusOr<std::vector<int>> TopologicalOrder(const HostGraph& host);
 
+// The same, but a graph that is sorted already keeps its order.
+absl::StatusOr<std::vector<int>> StableOrder(const HostGraph& host);
+
 // One node's meaning. Unlike Dialect::Expand it also reads Fusewell's fused nodes, and it turns an
 // error in the builder into a refusal. Nothing is added to `graph` on a refusal.
 // `operands` has one entry per node input, -1 for an absent one.

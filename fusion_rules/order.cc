@@ -1,6 +1,7 @@
 // Sorts a host graph's nodes.
 
 #include <algorithm>
+#include <numeric>
 
 #include "fusion_rules/import.h"
 
@@ -58,12 +59,22 @@ absl::StatusOr<std::vector<int>> PostOrder(const HostGraph& host,
   return order;
 }
 
+std::vector<int> AllNodes(const HostGraph& host) {
+  std::vector<int> nodes(host.nodes.size());
+  std::iota(nodes.begin(), nodes.end(), 0);
+  return nodes;
+}
+
 }  // namespace
+
+absl::StatusOr<std::vector<int>> StableOrder(const HostGraph& host) {
+  FW_ASSIGN_OR_RETURN(const std::vector<Indices> before, Predecessors(host));
+  return PostOrder(host, before, AllNodes(host));
+}
 
 absl::StatusOr<std::vector<int>> TopologicalOrder(const HostGraph& host) {
   FW_ASSIGN_OR_RETURN(std::vector<Indices> before, Predecessors(host));
-  std::vector<int> roots(before.size());
-  for (int n = 0; n < std::ssize(roots); ++n) roots[n] = n;
+  std::vector<int> roots = AllNodes(host);
   FW_ASSIGN_OR_RETURN(const std::vector<int> any_order, PostOrder(host, before, roots));
 
   // The deepest operand goes first, so that no long chain lands amid the nodes of one formula.
