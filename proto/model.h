@@ -54,6 +54,8 @@ class Model {
 struct OpenOptions {
   std::string platform;  // The SoC that GE's builtin ops are chosen for; empty for the default.
   int64_t opset = 0;     // The ONNX opset to convert the model to first; 0 keeps its own.
+  // Shows each fused node of an ONNX model as its function: what runs without Fusewell's kernels.
+  bool fused_as_functions = false;
 };
 
 // Whether its ending is that of a format.

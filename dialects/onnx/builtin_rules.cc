@@ -30,6 +30,7 @@ Rule SoftmaxRule(const std::string& name, std::string op, int64_t opset) {
 Rule StandardizeRule(std::string name, std::string op, Axes axes, Role weights,
                      Attributes attributes, std::vector<DType> dtypes = {}) {
   attributes["epsilon"] = "$eps";
+  const bool stashes = op != "InstanceNormalization";  // The others default to stash_type fp32.
   return {.name = std::move(name),
           .formula = "y = (x - mean(x)) / sqrt(variance(x) + eps) * g + b",
           .operands = {{"x"}, {"g", weights, 1}, {"b", weights, 0}, {"eps", Role::kScalar, 0}},
@@ -38,7 +39,8 @@ Rule StandardizeRule(std::string name, std::string op, Axes axes, Role weights,
           .op = std::move(op),
           .inputs = {"x", "g", "b"},
           .outputs = {"y"},
-          .attributes = std::move(attributes)};
+          .attributes = std::move(attributes),
+          .widens = stashes};
 }
 
 Rule RmsNormRule() {
@@ -49,7 +51,8 @@ Rule RmsNormRule() {
           .op = "RMSNormalization",
           .inputs = {"x", "g"},
           .outputs = {"y"},
-          .attributes = {{"axis", "$axis"}, {"epsilon", "$eps"}}};
+          .attributes = {{"axis", "$axis"}, {"epsilon", "$eps"}},
+          .widens = true};
 }
 
 Rule LogSumExpRule(int64_t opset) {

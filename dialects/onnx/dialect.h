@@ -10,8 +10,8 @@ namespace fusewell {
 inline constexpr int kOnnxOpPoolSize = 256;
 
 // It expects of a HostGraph: `opset` is that of the default domain, which nodes spell "" or
-// "ai.onnx"; attributes are int64_t, double, std::string, Ints, std::vector<double> or a Tensor
-// (null if it cannot be loaded); a node with subgraphs is `pinned`.
+// "ai.onnx"; attributes are int64_t, double, std::string, Ints, std::vector<double> or a Tensor;
+// a node with subgraphs is `pinned`.
 const Dialect& OnnxDialect();
 
 // The type for a value of ONNX's TensorProto.DataType, and back.

@@ -1,10 +1,12 @@
 #include "dialects/onnx/host_keeps.h"
 
 #include <initializer_list>
+#include <ranges>
 #include <string_view>
 
 #include "absl/algorithm/container.h"
 #include "dialects/onnx/ops.h"
+#include "fusion_rules/import.h"
 
 namespace fusewell::onnx_ops {
 namespace {
@@ -41,6 +43,7 @@ class Keeper {
       if (IsQuantized(&node))
         Keep(&node, "it is part of a quantised pattern, which ONNX Runtime runs on integers");
     }
+    KeepBlockedLayout();
     return std::move(reasons_);
   }
 
@@ -101,6 +104,42 @@ class Keeper {
     const HostNode* residual = Next(last, {"Add", "Sum"});
     if (residual != nullptr && HasRank(Input(conv, 1), 4)) Keep(last = residual, kReason);
     Keep(NextActivation(last), kReason);
+  }
+
+  // Between Convs on images the runtime holds tensors in blocks of channels. These ops work on that
+  // layout as it is, and any other would cost a copy out of it and a copy back.
+  void KeepBlockedLayout() {
+    constexpr std::string_view kReason =
+        "ONNX Runtime runs it in the memory layout of the Convs around it";
+    const auto is_conv = [&](const HostNode& node) {
+      return Is(&node, {"Conv"}) && HasRank(Input(&node, 1), 4);
+    };
+    if (!absl::c_any_of(graph_.nodes, is_conv)) return;
+    const std::vector<int> order = StableOrder(graph_).value_or(std::vector<int>());
+    std::vector<bool> blocked(graph_.values.size());
+    for (const int index : order) {
+      const HostNode& node = graph_.nodes[index];
+      const auto is_blocked = [&](int value) { return value != kAbsent && blocked[value]; };
+      const bool unary = Is(&node, {"Relu", "Sigmoid", "HardSigmoid", "Tanh", "Clip", "LeakyRelu",
+                                    "BatchNormalization", "MaxPool", "AveragePool", "Resize",
+                                    "GlobalAveragePool", "GlobalMaxPool"});
+      const bool stays = unary ? is_blocked(Input(&node, 0))
+                               : Is(&node, {"Add", "Sum", "Mul", "Concat"}) &&
+                                     absl::c_all_of(node.inputs, is_blocked);
+      if (Output(&node) != kAbsent) blocked[Output(&node)] = stays || is_conv(node);
+    }
+    std::vector<bool> wanted(graph_.values.size());
+    for (const int index : std::views::reverse(order)) {
+      const HostNode& node = graph_.nodes[index];
+      if (Output(&node) == kAbsent || !blocked[Output(&node)]) continue;
+      const bool pools_last = Is(&node, {"GlobalAveragePool", "GlobalMaxPool"}) &&
+                              Next(&node, {"Flatten", "Reshape", "Squeeze"}) != nullptr;
+      if (!is_conv(node) && !pools_last && !wanted[Output(&node)]) continue;
+      if (!is_conv(node) && reasons_[index].empty()) Keep(&node, kReason);
+      for (const int value : node.inputs) {
+        if (value != kAbsent) wanted[value] = true;
+      }
+    }
   }
 
   // A MatMul of matrices with its bias is a Gemm, and a Gemm takes an activation.

@@ -10,12 +10,6 @@ namespace {
 
 constexpr int64_t kMaxRank = 64;
 
-Ints AxesBetween(int64_t first, int64_t end) {
-  Ints axes;
-  for (int64_t axis = first; axis < end; ++axis) axes.push_back(axis);
-  return axes;
-}
-
 // `x` with its dimensions from `axis` on merged into one.
 Val MergeFrom(Val x, int64_t axis) {
   return Reshape(x, Concat({Slice(ShapeOf(x), 0, axis), Extent(x, axis)}), /*zero_copies=*/false);

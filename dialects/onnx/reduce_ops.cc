@@ -24,6 +24,13 @@ Val ReduceProd(Call& c) {
   return Reduce(c, ShapeProduct, v);
 }
 
+// Over every axis after the batch and the channel.
+Val GlobalPool(Call& c, Val (*reduction)(Val, const Ints&, bool)) {
+  const int64_t rank = c[0].rank().value_or(0);
+  if (rank < 3) return c.Refuse("its input is not known to have a spatial axis");
+  return reduction(c[0], AxesBetween(2, rank), /*keep=*/true);
+}
+
 }  // namespace
 
 std::vector<Definition> ReduceOps() {
@@ -37,6 +44,8 @@ std::vector<Definition> ReduceOps() {
       {"ReduceSumSquare", [](Call& c) { return Reduce(c, Sum, c[0] * c[0]); }},
       {"ReduceLogSum", [](Call& c) { return Log(Reduce(c, Sum, c[0])); }},
       {"ReduceLogSumExp", [](Call& c) { return Reduce(c, LogSumExp, c[0]); }},
+      {"GlobalAveragePool", [](Call& c) { return GlobalPool(c, Mean); }},
+      {"GlobalMaxPool", [](Call& c) { return GlobalPool(c, ReduceMax); }},
       {"ReduceProd", ReduceProd},
   };
 }

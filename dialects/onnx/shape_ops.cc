@@ -72,7 +72,6 @@ Val Range(Call& c) {
 Val ConstantOfShape(Call& c) {
   const auto* value = c.Find<std::shared_ptr<const Tensor>>("value");
   if (value == nullptr) return Broadcast(c.builder().Scalar(DType::kF32, 0), c[0]);
-  if (*value == nullptr) return c.Refuse("Fusewell does not compute with the type of its value");
   absl::StatusOr<Tensor> scalar = Tensor::FromBytes((*value)->dtype(), {}, (*value)->bytes());
   if (!scalar.ok()) return c.Refuse("its value is not one number");
   return Broadcast(c.builder().Constant(*std::move(scalar)), c[0]);

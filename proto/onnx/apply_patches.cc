@@ -223,7 +223,7 @@ class GraphEditor {
       edges.nodes.push_back(std::move(piece.edges));
     }
     AddIgnoredOperands(pieces, edges);
-    const absl::StatusOr<std::vector<int>> order = TopologicalOrder(edges);
+    const absl::StatusOr<std::vector<int>> order = StableOrder(edges);
     if (!order.ok()) return false;
     auto& nodes = *graph_.mutable_node();
     nodes.UnsafeArenaExtractSubrange(0, nodes.size(), nullptr);

@@ -91,8 +91,7 @@ onnx::ModelProto WithoutWeights(const onnx::ModelProto& model) {
   for (const onnx::ValueInfoProto& input : model.graph().input()) inputs.insert(input.name());
   for (const onnx::TensorProto& tensor : model.graph().initializer()) {
     if (inputs.contains(tensor.name())) continue;
-    if (!IsExternal(tensor) &&
-        ElementCount(*TypeOf(tensor).shape).constant() <= kMaxLoadedElements) {
+    if (!IsExternal(tensor) && IsSmall(tensor)) {
       *graph.add_initializer() = tensor;
       continue;
     }

@@ -7,6 +7,7 @@
 #include "absl/strings/str_split.h"
 #include "dialects/onnx/dialect.h"
 #include "graph/status.h"
+#include "ops/check_fused_nodes.h"
 #include "ops/fused_node.h"
 #include "proto/onnx/tensors.h"
 #include "proto/onnx/walk.h"
@@ -109,23 +110,6 @@ class BodyWriter {
   int results_ = 0;
 };
 
-absl::Status CheckFusedNode(const HostNode& node, absl::flat_hash_map<std::string, Graph>& bodies) {
-  const auto found = node.attributes.find(kProgramAttribute);
-  const std::string* text =
-      found == node.attributes.end() ? nullptr : std::get_if<std::string>(&found->second);
-  if (text == nullptr) return Invalid("the program attribute is missing");
-  const auto [entry, is_new] = bodies.try_emplace(*text);
-  if (is_new) {
-    FW_ASSIGN_OR_RETURN(entry->second, DecodeProgram(*text));
-  }
-  if (entry->second.inputs().size() != node.inputs.size() ||
-      entry->second.outputs().size() != node.outputs.size()) {
-    return Invalid(
-        "the program attribute is damaged: it has other inputs or outputs than the node");
-  }
-  return absl::OkStatus();
-}
-
 }  // namespace
 
 FusedFunctions::FusedFunctions(Document& document, const OpsetImports& imports)
@@ -179,19 +163,12 @@ void LimitToPool(const onnx::ModelProto& model, PassOptions& options) {
   };
 }
 
-absl::Status CheckFusedNodes(Scope& root, const OpsetImports& imports) {
+absl::Status CheckFusedOps(Scope& root, const OpsetImports& imports) {
   if (const int64_t version = VersionOf(imports, kDomain).value_or(0); version > kDomainVersion) {
     return Invalid("it uses version ", version, " of the domain ", kDomain,
                    ", and this Fusewell reads up to version ", kDomainVersion);
   }
-  absl::flat_hash_map<std::string, Graph> bodies;
-  for (const Scope* scope : Flatten(root)) {
-    for (const HostNode& node : scope->host.nodes) {
-      if (node.domain != kDomain || !IsFusedOp(node.op)) continue;
-      const absl::Status status = CheckFusedNode(node, bodies);
-      if (!status.ok()) return Invalid("the node '", node.name, "': ", status.message());
-    }
-  }
+  for (const Scope* scope : Flatten(root)) FW_RETURN_IF_ERROR(CheckFusedNodes(scope->host));
   return absl::OkStatus();
 }
 

@@ -32,6 +32,6 @@ class FusedFunctions {
 void LimitToPool(const onnx::ModelProto& model, PassOptions& options);
 
 // Fails on a damaged fused node, and on one from a later release.
-absl::Status CheckFusedNodes(Scope& root, const OpsetImports& imports);
+absl::Status CheckFusedOps(Scope& root, const OpsetImports& imports);
 
 }  // namespace fusewell::onnx_file

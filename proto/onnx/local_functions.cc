@@ -23,12 +23,6 @@ FunctionId IdOf(const FunctionProto& function) {
 }
 FunctionId IdOf(const NodeProto& call) { return {call.domain(), call.op_type(), call.overload()}; }
 
-// For these domains a runtime prefers its kernel to the function.
-bool HasKernels(std::string_view domain) {
-  return onnx_ops::IsDefaultDomain(domain) || domain == onnx_ops::kRuntimeDomain ||
-         domain == kDomain;
-}
-
 const AttributeProto* Named(const google::protobuf::RepeatedPtrField<AttributeProto>& attributes,
                             const std::string& name) {
   const auto found = std::find_if(attributes.begin(), attributes.end(),
@@ -124,16 +118,18 @@ class Binder {
 
 }  // namespace
 
-LocalFunctions::LocalFunctions(Document& document)
+LocalFunctions::LocalFunctions(Document& document, bool expand_fused)
     : document_(document), imports_(document.model().opset_import()) {
   for (const FunctionProto& function : document.model().functions()) {
     all_.emplace(IdOf(function), &function);
     for (const auto& entry : function.opset_import()) {
       Import(imports_, entry.domain(), entry.version());
     }
-    if (!HasKernels(function.domain()) && MeansTheSameInline(function)) {
-      expandable_.insert(&function);
-    }
+    // For these domains a runtime prefers its kernel to the function.
+    const bool has_kernel = onnx_ops::IsDefaultDomain(function.domain()) ||
+                            function.domain() == onnx_ops::kRuntimeDomain ||
+                            (function.domain() == kDomain && !expand_fused);
+    if (!has_kernel && MeansTheSameInline(function)) expandable_.insert(&function);
   }
   in_use_ = Reachable({});
 }

@@ -20,7 +20,7 @@ using FunctionId = std::tuple<std::string, std::string, std::string>;  // Domain
 
 class LocalFunctions {
  public:
-  explicit LocalFunctions(Document& document);
+  explicit LocalFunctions(Document& document, bool expand_fused = false);
 
   // Fails on recursion, and on calls that would expand beyond the limits.
   absl::Status Check();

@@ -3,6 +3,8 @@
 #include <climits>
 #include <sstream>
 
+#include "absl/crc/crc32c.h"
+#include "absl/strings/match.h"
 #include "dialects/onnx/dialect.h"
 #include "google/protobuf/io/zero_copy_stream_impl.h"
 #include "graph/status.h"
@@ -12,6 +14,7 @@
 #include "proto/onnx/fused_functions.h"
 #include "proto/onnx/infer_types.h"
 #include "proto/onnx/tensors.h"
+#include "proto/onnx/walk.h"
 #include "proto/read_file.h"
 
 namespace fusewell {
@@ -31,11 +34,29 @@ absl::Status Parse(const std::filesystem::path& path, onnx::ModelProto& model) {
   return absl::OkStatus();
 }
 
+// Large tensors print as if they were external, with a checksum for their contents.
+onnx::ModelProto WithChecksums(onnx::ModelProto model) {
+  ForEachTensor(model, [](onnx::TensorProto& tensor) {
+    if (IsExternal(tensor) || IsSmall(tensor)) return;
+    onnx::TensorProto brief;
+    brief.set_name(tensor.name());
+    brief.set_data_type(tensor.data_type());
+    *brief.mutable_dims() = tensor.dims();
+    brief.set_data_location(onnx::TensorProto::EXTERNAL);
+    onnx::StringStringEntryProto& entry = *brief.add_external_data();
+    entry.set_key("crc32c");
+    entry.set_value(absl::StrCat(absl::ComputeCrc32c(tensor.SerializeAsString())));
+    tensor = brief;
+  });
+  return model;
+}
+
 class OnnxModel final : public Model {
  public:
   explicit OnnxModel(const std::filesystem::path& path) : document_(path) {}
 
   absl::Status Open(const std::filesystem::path& path, const OpenOptions& options) {
+    fused_as_functions_ = options.fused_as_functions;
     FW_RETURN_IF_ERROR(Parse(path, document_.model()));
     FW_RETURN_IF_ERROR(CheckTensors(document_.model(), document_.external()));
     FW_RETURN_IF_ERROR(Read());
@@ -90,11 +111,14 @@ class OnnxModel final : public Model {
 
   std::string ToText() const override {
     std::ostringstream text;
-    text << document_.model() << "\n";
+    text << WithChecksums(document_.model()) << "\n";
     return std::move(text).str();
   }
 
   absl::Status Save(const std::filesystem::path& path) override {
+    if (IsGraphFile(path) && !absl::EqualsIgnoreCase(path.extension().string(), ".onnx")) {
+      return Invalid(path.string(), ": an ONNX model cannot be saved in another format");
+    }
     AtomicFile file(path);
     FW_RETURN_IF_ERROR(file.Open());
     FW_ASSIGN_OR_RETURN(const std::unique_ptr<AtomicFile> weights,
@@ -116,15 +140,16 @@ class OnnxModel final : public Model {
   // Makes the scopes describe the model as it is now.
   absl::Status Read() const {
     if (root_) return absl::OkStatus();
-    functions_.emplace(document_);
+    functions_.emplace(document_, fused_as_functions_);
     FW_RETURN_IF_ERROR(functions_->Check());
     FW_ASSIGN_OR_RETURN(std::unique_ptr<Scope> root, ReadScopes(document_, *functions_));
-    FW_RETURN_IF_ERROR(CheckFusedNodes(*root, functions_->imports()));
+    FW_RETURN_IF_ERROR(CheckFusedOps(*root, functions_->imports()));
     FW_RETURN_IF_ERROR(InferTypes(*root, functions_->imports()));
     root_ = std::move(root);
     return absl::OkStatus();
   }
 
+  bool fused_as_functions_ = false;
   // Reading fills caches in these.
   mutable Document document_;
   mutable std::optional<LocalFunctions> functions_;

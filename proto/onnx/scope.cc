@@ -48,7 +48,7 @@ class Reader {
     for (int i = 0; i < std::ssize(host_.nodes); ++i) FW_RETURN_IF_ERROR(ReadNode(i));
     FW_RETURN_IF_ERROR(ReadCalls());
     FW_RETURN_IF_ERROR(ReadOutputs());
-    FW_ASSIGN_OR_RETURN(scope_->order, TopologicalOrder(host_));
+    FW_ASSIGN_OR_RETURN(scope_->order, StableOrder(host_));
     return std::move(scope_);
   }
 

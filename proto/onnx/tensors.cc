@@ -68,6 +68,10 @@ Type TypeOf(const TensorProto& tensor) {
   return {FromOnnxType(tensor.data_type()), Shape(tensor.dims().begin(), tensor.dims().end())};
 }
 
+bool IsSmall(const TensorProto& tensor) {
+  return CountOf(tensor).value_or(0) <= kMaxLoadedElements;
+}
+
 absl::StatusOr<std::optional<int64_t>> RawSize(const TensorProto& tensor) {
   FW_ASSIGN_OR_RETURN(const int64_t count, CountOf(tensor));
   int64_t bits = BitsOf(tensor.data_type());

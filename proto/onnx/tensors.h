@@ -13,6 +13,7 @@
 namespace fusewell::onnx_file {
 
 Type TypeOf(const onnx::TensorProto& tensor);
+bool IsSmall(const onnx::TensorProto& tensor);  // Within kMaxLoadedElements.
 // The bytes that a tensor takes as raw data. Nothing for strings and for types of a later ONNX.
 absl::StatusOr<std::optional<int64_t>> RawSize(const onnx::TensorProto& tensor);
 // Fails unless every tensor of the model holds as much data as its shape needs.
