@@ -280,7 +280,8 @@ class Intervals {
     const double overflow = FormatOf(ComputesInF32(dtype) ? DType::kF32 : dtype).overflow - error;
     if (positive >= overflow && result.hi > -kInf) result.hi = kInf;
     if (negative >= overflow && result.lo < kInf) result.lo = -kInf;
-    result.nan |= positive >= overflow && negative >= overflow;
+    // Once finite terms overflow, a centred or compensated sum subtracts infinity from itself.
+    result.nan |= size >= overflow;
     return Widen(result, format, format.storage);
   }
 
