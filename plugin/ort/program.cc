@@ -1,0 +1,63 @@
+#include "plugin/ort/program.h"
+
+#include <algorithm>
+#include <map>
+#include <vector>
+
+#include "graph/status.h"
+#include "ops/fused_node.h"
+#include "tiling/platform.h"
+
+namespace fusewell::ort {
+namespace {
+
+// A decoder meets a new shape with every token, so the plans must not pile up.
+constexpr size_t kMaxPlans = 128;
+
+std::vector<cpu::TensorLayout> LayoutsOf(const ShapeKey& shapes) {
+  std::vector<cpu::TensorLayout> layouts;
+  for (auto rank = shapes.begin(); rank != shapes.end(); rank += 1 + *rank) {
+    layouts.push_back({.dims = {rank + 1, rank + 1 + *rank}});
+  }
+  return layouts;
+}
+
+}  // namespace
+
+absl::StatusOr<std::shared_ptr<Program>> Program::Share(const std::string& attribute) {
+  static std::mutex mutex;
+  static std::map<std::string, std::weak_ptr<Program>> programs;
+  const std::scoped_lock lock(mutex);
+  if (auto program = programs[attribute].lock()) return program;
+  std::erase_if(programs, [](const auto& entry) { return entry.second.expired(); });
+  FW_ASSIGN_OR_RETURN(Graph body, DecodeProgram(attribute));
+  auto program = std::make_shared<Program>(std::move(body));
+  programs[attribute] = program;
+  return program;
+}
+
+absl::StatusOr<cpu::Kernel> Program::KernelFor(const ShapeKey& shapes) {
+  std::unique_lock lock(mutex_);
+  if (auto found = plans_.find(shapes); found != plans_.end()) {
+    found->second.last_use = ++clock_;
+    return found->second.kernel;
+  }
+
+  // Other calls need not wait for this plan. If two make the same one, the first is kept.
+  lock.unlock();
+  // ONNX Runtime does not tell the size of its pool. A smaller pool runs the tasks in turn.
+  static const int kThreads = AvailableCpus();
+  FW_ASSIGN_OR_RETURN(cpu::Kernel kernel,
+                      cpu::Kernel::Plan(body_, LayoutsOf(shapes), {.threads = kThreads}));
+  lock.lock();
+
+  if (plans_.size() >= kMaxPlans) {
+    plans_.erase(std::min_element(plans_.begin(), plans_.end(), [](const auto& a, const auto& b) {
+      return a.second.last_use < b.second.last_use;
+    }));
+  }
+  plans_.emplace(shapes, Plan{kernel, ++clock_});
+  return kernel;
+}
+
+}  // namespace fusewell::ort

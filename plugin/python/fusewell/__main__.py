@@ -1,0 +1,14 @@
+"""The `fusewell` command, for `python -m fusewell` and the wheel's script."""
+
+import os
+import sys
+
+from fusewell import _files
+
+
+def main() -> None:
+    os.execv(_files.find("bin/fusewell"), ["fusewell", *sys.argv[1:]])
+
+
+if __name__ == "__main__":
+    main()
