@@ -15,6 +15,8 @@ foreach(folder graph tiling ops fusion_rules dialects proto plugin cli)
   add_subdirectory(${folder})
 endforeach()
 
+add_subdirectory(bench/micro)
+
 if(FUSEWELL_TESTS)
   enable_testing()
   add_subdirectory(test)

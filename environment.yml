@@ -14,6 +14,7 @@ dependencies:
   - libprotobuf=7.35
   - libonnx=1.22
   - libhwy=1.4
+  - xbyak=7.37
   - spdlog=1.17
   - cli11=2.*
   - graphviz=14.*

@@ -1,1 +1,10 @@
 fusewell_library(ops fusewell_tiling hwy::hwy Threads::Threads)
+
+# The code generator is for x86-64. Other processors interpret the same routines.
+if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
+  find_package(xbyak REQUIRED)
+  target_link_libraries(fusewell_ops PRIVATE xbyak::xbyak)
+else()
+  file(GLOB generator cpu/x86/*.cc)
+  set_source_files_properties(${generator} PROPERTIES HEADER_FILE_ONLY ON)
+endif()

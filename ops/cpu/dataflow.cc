@@ -51,7 +51,10 @@ class Writer {
     }
     const bool reduces = std::ranges::any_of(stage_.loops, &Loop::reduced);
     for (size_t k = 0; k < stage_.outputs.size(); ++k) {
-      flow_.outputs.push_back({written_[stage_.program.results[k]],
+      // Storing rounds too.
+      const Instruction& result = stage_.program.code[stage_.program.results[k]];
+      const bool rounds = result.op == Op::kCast && result.dtype == stage_.outputs[k].dtype;
+      flow_.outputs.push_back({written_[rounds ? result.args[0] : stage_.program.results[k]],
                                {Place::Kind::kTensor, static_cast<int>(stage_.inputs.size() + k)},
                                reduces && !HasReducedLoop(stage_, stage_.outputs[k])});
     }

@@ -11,7 +11,7 @@ Slots RegistersOf(const Sweep& sweep) {
     const Action& action = sweep.code[i];
     if (action.code == Code::kConstant || IsReduction(action.code)) {
       lives[i] = {0, size};
-    } else if (action.code != Code::kStore) {
+    } else if (action.code != Code::kStore && action.code != Code::kPrefetch) {
       lives[i] = {i, i};
     }
     for (const int arg : action.args) {

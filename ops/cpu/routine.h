@@ -64,6 +64,7 @@ enum class Code : uint8_t {
   kLoad,
   kConstant,
   kStore,
+  kPrefetch,  // A hint. Its operand may lie outside any tensor.
 };
 
 inline constexpr int kFunctions = static_cast<int>(Code::kSum);
@@ -111,6 +112,8 @@ struct Routine {
   bool across_rows = false;  // Then there is one line.
   int64_t lines = kAtRunTime;
   int64_t cols = kAtRunTime;
+  // A hint: the tensors are too large for any cache, so stores to them may pass it by.
+  bool beyond_cache = false;
   std::vector<Operand> operands;
   std::vector<Sweep> sweeps;
 };

@@ -16,6 +16,9 @@ constexpr int64_t kLongestRowAcross = 1 << 10;
 // Across rows, each visit to a line of the tensor takes at least this many elements.
 constexpr int64_t kRowsAcross = 64;
 
+// A core's share of the last cache is seldom more, whatever size the system reports.
+constexpr double kLastCacheBytes = 32 << 20;
+
 class Planner {
  public:
   Planner(const Stage& stage, absl::Span<const Ints> strides, const Target& target)
@@ -67,7 +70,7 @@ class Planner {
               .tmp = need_.Buffers(TileFloats(geometry().across_rows)),
               .wish = wish};
     // Whatever the caller wishes, no sum gets too long.
-    if (work.reduces) work.wish.cols = std::min(wish.cols, LongestRow());
+    if (work.reduces || work.rows > 1) work.wish.cols = std::min(wish.cols, LongestRow());
     for (const TensorWalk& walk : geometry().tensors) {
       // Only a tile that is swept twice must stay in the cache.
       if (!work.reduces && need_.tiles == 0) break;
@@ -161,6 +164,16 @@ class Planner {
     return {.offset = plan_.scratch.count};
   }
 
+  // The bytes of the tensors that have a value for each element.
+  double Footprint() const {
+    int64_t bytes = 0;
+    for (const TensorWalk& walk : geometry().tensors) {
+      if (walk.by_element && (walk.by_row || geometry().rows == 1)) bytes += SizeOf(walk.dtype);
+    }
+    return static_cast<double>(bytes) *
+           static_cast<double>(geometry().rows * geometry().row_length);
+  }
+
   Step Compile(Schedule schedule) const {
     Step step;
     if (schedule.sweeps.empty()) return step;
@@ -169,7 +182,9 @@ class Planner {
     if (whole_rows || geometry().extents[kLine] == 1) routine.lines = geometry().extents[kLine];
     if (whole_rows) routine.cols = geometry().extents[kCol];
     for (const Place place : schedule.places) routine.operands.push_back(Resolve(place, step));
+    routine.beyond_cache = Footprint() >= kLastCacheBytes;
     step.code = target_.compile(routine);
+    if (step.code == nullptr) throw std::bad_alloc();
     return step;
   }
 

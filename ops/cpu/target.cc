@@ -1,5 +1,6 @@
 #include "ops/cpu/target.h"
 
+#include <algorithm>
 #include <cstdlib>
 
 #include "absl/strings/ascii.h"
@@ -7,6 +8,7 @@
 #include "graph/status.h"
 #include "ops/cpu/simd.h"
 #include "ops/cpu/simd/targets.h"
+#include "ops/cpu/x86/compile.h"
 
 // After targets.h.
 #include "hwy/highway.h"
@@ -31,6 +33,17 @@ std::string NameOfTarget(int64_t target) {
   return absl::AsciiStrToLower(hwy::TargetName(target));
 }
 
+[[maybe_unused]] void PreferGeneratedCode(std::string_view name, decltype(Target::compile) compile,
+                                          std::vector<Target>& targets) {
+  const auto interpreted = std::ranges::find(targets, name, &Target::name);
+  if (interpreted == targets.end()) return;
+  Target generated = *interpreted;
+  generated.interprets = false;
+  generated.compile = compile;
+  interpreted->name += "-interpreted";
+  targets.insert(targets.begin(), std::move(generated));
+}
+
 std::vector<Target> SupportedTargets() {
   std::vector<Target> targets;
   // A better target has a lower bit.
@@ -42,6 +55,12 @@ std::vector<Target> SupportedTargets() {
         {NameOfTarget(best), true, space::Interpret, space::GatherOf, space::ScatterOf});
     HWY_VISIT_TARGETS(FW_ADD_TARGET)
   }
+#if HWY_ARCH_X86_64
+  if (x86::CanGenerateCode()) {
+    PreferGeneratedCode("avx2", x86::CompileForAvx2, targets);
+    PreferGeneratedCode("avx512", x86::CompileForAvx512, targets);
+  }
+#endif
   return targets;
 }
 

@@ -1,0 +1,2 @@
+add_executable(kernel_bench EXCLUDE_FROM_ALL kernel_bench.cc)
+target_link_libraries(kernel_bench PRIVATE fusewell_ops)

@@ -1,0 +1,53 @@
+// The machine instructions for one micro-operation.
+#pragma once
+
+#include <array>
+
+#include "ops/cpu/x86/allocator.h"
+#include "ops/cpu/x86/pointers.h"
+
+namespace fusewell::cpu::x86 {
+
+// A micro-operation at one place in the tile.
+struct Instance {
+  const Uop* uop = nullptr;
+  Value* result = nullptr;  // For a reduction, its accumulator.
+  std::array<Value*, 3> args = {};
+  int64_t bytes = 0;       // Its distance from the current element of its operand.
+  bool ragged = false;     // Whether only some lanes count.
+  bool streaming = false;  // A store that is aligned, and passes the cache by.
+  bool first = false;      // A reduction whose accumulator holds nothing yet.
+};
+
+class Encoder {
+ public:
+  Encoder(Assembler& code, Allocator& registers, Pointers& pointers)
+      : code_(code), registers_(registers), pointers_(pointers) {}
+
+  void Encode(const Instance& instance);
+
+  // The rest take no part in allocation, but may use a temporary.
+  void Load(const Xbyak::Xmm& to, int operand, int64_t bytes, bool ragged);
+  void Store(const Xbyak::Xmm& from, int operand, int64_t bytes, bool ragged,
+             bool streaming = false);
+  // to = a + b, or their maximum or minimum, as two parts of a reduction are joined.
+  void Join(Code reduction, const Xbyak::Xmm& to, const Xbyak::Xmm& a, const Xbyak::Operand& b);
+  void Clear(Code reduction, const Xbyak::Xmm& to);
+
+ private:
+  void Binary(const Instance& instance);
+  void MulAdd(const Instance& instance);
+  void Unary(const Instance& instance);
+  void Test(const Instance& instance);
+  void Select(const Instance& instance);
+  void Reduce(const Instance& instance);
+  void LoadBroadcast(const Xbyak::Xmm& to, DType dtype, const Xbyak::RegExp& at);
+  template <typename Move>
+  void ForRaggedLanes(Move move);
+
+  Assembler& code_;
+  Allocator& registers_;
+  Pointers& pointers_;
+};
+
+}  // namespace fusewell::cpu::x86

@@ -1,0 +1,460 @@
+#include "ops/cpu/x86/loops.h"
+
+#include <algorithm>
+#include <cstddef>
+#include <cstdlib>
+
+#include "absl/functional/function_ref.h"
+#include "ops/cpu/x86/body.h"
+
+namespace fusewell::cpu::x86 {
+namespace {
+
+using Xbyak::Address, Xbyak::Label, Xbyak::Xmm;
+using Xbyak::util::eax, Xbyak::util::ptr, Xbyak::util::qword;
+using Xbyak::util::rax, Xbyak::util::rcx, Xbyak::util::rdx;
+using Points = std::vector<Point>;
+using Emitter = absl::FunctionRef<void()>;
+
+constexpr int64_t kAtRunTime = Routine::kAtRunTime;
+// An accumulator takes at most this many terms before it joins the row's total.
+constexpr int64_t kTermsAlong = 32;
+constexpr int64_t kTermsAcross = 16;
+// Rows of up to this many bytes keep ordinary stores: their ends, which need those, are too many.
+constexpr int64_t kShortestStreamedBytes = 1024;
+
+// What the loops along and across rows have in common.
+class Loops {
+ protected:
+  Loops(Assembler& code, const Routine& routine, const Sweep& sweep, Axis vector_axis)
+      : code_(code),
+        routine_(routine),
+        lanes_(code.isa.lanes()),
+        trace_(TraceOf(routine, sweep, code.isa)),
+        pointers_(code, routine, trace_, vector_axis),
+        body_(code, pointers_, trace_, sweep.per_row ? kRow : kCol) {}
+
+  void LoadExtent(const Xbyak::Reg64& reg, Axis axis) {
+    code_.mov(reg, code_.frame());
+    code_.mov(reg, qword[reg + offsetof(Frame, extents) + axis * sizeof(int64_t)]);
+  }
+
+  Address CounterOf(Axis axis) {
+    const Address counter = code_.NewWord();
+    LoadExtent(rax, axis);
+    code_.mov(counter, rax);
+    return counter;
+  }
+
+  // for (; counter >= step; counter -= step) turn();
+  void CountDown(const Address& counter, int64_t step, Emitter turn) {
+    Label again;
+    Label done;
+    code_.sub(counter, step);
+    code_.jl(done);
+    code_.L(again);
+    turn();
+    code_.sub(counter, step);
+    code_.jge(again);
+    code_.L(done);
+    code_.add(counter, step);
+  }
+
+  // for (; rcx + step <= rdx; rcx += step) turn();
+  void CountUp(int64_t step, Emitter turn) {
+    Label again;
+    Label done;
+    code_.sub(rdx, step);
+    code_.cmp(rcx, rdx);
+    code_.jg(done);
+    code_.L(again);
+    turn();
+    code_.add(rcx, step);
+    code_.cmp(rcx, rdx);
+    code_.jle(again);
+    code_.L(done);
+    code_.add(rdx, step);
+  }
+
+  // If rcx is short of rdx, `turn` does the rest as a ragged vector.
+  void Ragged(Emitter turn) {
+    Label done;
+    code_.mov(rax, rdx);
+    code_.sub(rax, rcx);
+    code_.jz(done);
+    code_.SetRagged(kAtRunTime);
+    turn();
+    code_.L(done);
+  }
+
+  size_t reductions() const { return body_.reductions().size(); }
+  const Uop& Reduction(size_t k) const { return trace_[body_.reductions()[k]]; }
+  Code CodeOf(size_t k) const { return static_cast<Code>(Reduction(k).immediate); }
+
+  Assembler& code_;
+  const Routine& routine_;
+  const int64_t lanes_;
+  const Trace trace_;
+  Pointers pointers_;
+  Body body_;
+};
+
+// Vectors run along the columns. Short rows go four at a time, which hides their latencies and
+// shares the shuffles that end their reductions.
+class AlongRows : Loops {
+ public:
+  AlongRows(Assembler& code, const Routine& routine, const Sweep& sweep)
+      : Loops(code, routine, sweep, kCol) {}
+
+  void Emit() {
+    const int64_t cols = routine_.cols;
+    const bool near = std::ranges::all_of(routine_.operands, [](const Operand& operand) {
+      return std::abs(operand.strides[kRow]) < (1 << 26);
+    });
+    streams_ = Streams();
+    short_ = routine_.lines == 1 && cols > 0 && cols <= kTermsAlong * lanes_ && !streams_;
+    Body::Scope scope(body_);
+    body_.MakeAccumulators(short_ ? Body::kMostRows : body_.width());
+    body_.Hoist(kAllAxes, {Point()});
+    if (cols != kAtRunTime && cols % lanes_ != 0 && !streams_) code_.SetRagged(cols % lanes_);
+
+    const Address rows = CounterOf(kRow);
+    if (short_ && near) CountDown(rows, Body::kMostRows, [&] { EmitShortRows(Body::kMostRows); });
+    CountDown(rows, 1, [&] { short_ ? EmitShortRows(1) : EmitLongRow(); });
+    if (streams_) code_.sfence();
+  }
+
+ private:
+  // The tensors that the sweep writes.
+  std::vector<int> Outputs() const {
+    std::vector<int> outputs;
+    for (const Uop& uop : trace_) {
+      if (uop.micro == Micro::kStore && routine_.operands[uop.operand].base >= kFirstTensorBase)
+        outputs.push_back(uop.operand);
+    }
+    return outputs;
+  }
+
+  bool Streams() const {
+    const std::vector<int> outputs = Outputs();
+    return routine_.beyond_cache && reductions() == 0 && !outputs.empty() &&
+           std::ranges::all_of(outputs, [&](int output) {
+             const int64_t size = routine_.operands[output].strides[kCol];
+             return size > 1 &&
+                    (routine_.cols == kAtRunTime || routine_.cols * size >= kShortestStreamedBytes);
+           });
+  }
+
+  void EmitShortRows(int rows) {
+    const auto points = [&](int64_t whole, bool ragged, bool first) {
+      Points result;
+      for (int col = 0; col < whole + (ragged ? 1 : 0); ++col) {
+        for (int row = 0; row < rows; ++row)
+          result.push_back({row, col, col == whole, row, first && col == 0});
+      }
+      return result;
+    };
+    const int64_t whole = routine_.cols / lanes_;
+    const bool ragged = routine_.cols % lanes_ != 0;
+    // A cheap body is unrolled further.
+    const int64_t step = std::ssize(trace_) <= 16 ? 4 : std::ssize(trace_) <= 48 ? 2 : 1;
+    Body::Scope scope(body_);
+    if (whole <= step) {
+      body_.Emit(points(whole, ragged, true));
+    } else {
+      body_.Hoist(Along(kCol), points(1, false, false));
+      body_.ClearAccumulators();
+      RepeatAlong(whole / step, points(step, false, false), step);
+      body_.Emit(points(whole % step, ragged, false));
+      code_.xor_(rcx, rcx);
+    }
+    for (size_t k = 0; k < reductions(); ++k) {
+      rows == 1 ? StoreOne(k, body_.Accumulator(k, 0)) : StoreFour(k);
+    }
+    pointers_.Advance(kRow, rows);
+  }
+
+  // From rcx = 0.
+  void RepeatAlong(int64_t turns, const Points& points, int64_t vectors) {
+    Label again;
+    code_.L(again);
+    body_.Emit(points);
+    code_.add(rcx, vectors * lanes_);
+    if (turns == 1) return;
+    code_.cmp(rcx, turns * vectors * lanes_);
+    code_.jl(again);
+  }
+
+  static Points Run(int64_t whole, bool ragged = false) {
+    Points points;
+    for (int col = 0; col < whole + (ragged ? 1 : 0); ++col)
+      points.push_back({0, col, col == whole, col});
+    return points;
+  }
+
+  void EmitLongRow() {
+    Body::Scope scope(body_);
+    body_.Hoist(Along(kLine) | Along(kCol), {Point()});
+    body_.ClearAccumulators();
+    const int64_t block = kTermsAlong * body_.width() * lanes_;
+    const bool one_block =
+        routine_.lines == 1 && routine_.cols != kAtRunTime && routine_.cols <= block;
+    for (size_t k = 0; k < reductions() && !one_block; ++k) {
+      totals_.push_back(code_.NewSlot());
+      code_.vmovaps(ptr[code_.Slot(totals_[k])], body_.Accumulator(k, 0));
+      body_.registers().Next();
+    }
+
+    if (routine_.lines == 1) {
+      EmitLine(block);
+    } else {
+      const std::vector<Address> start = pointers_.Save(kLine);
+      CountDown(CounterOf(kLine), 1, [&] {
+        Body::Scope line(body_);
+        body_.Hoist(Along(kCol), {Point()});
+        EmitLine(block);
+        EndBlock();
+        pointers_.Advance(kLine, 1);
+      });
+      pointers_.Restore(kLine, start);
+    }
+
+    for (size_t k = 0; k < reductions(); ++k) {
+      const Xmm total = Joined(k);
+      if (!one_block) body_.encoder().Join(CodeOf(k), total, total, ptr[code_.Slot(totals_[k])]);
+      StoreOne(k, total);
+    }
+    pointers_.Advance(kRow, 1);
+  }
+
+  void EmitLine(int64_t block) {
+    const int64_t width = body_.width();
+    const int64_t cols = routine_.cols;
+    if (streams_) {
+      EmitStreamedLine();
+    } else if (cols != kAtRunTime && (cols <= block || reductions() == 0)) {
+      if (cols >= width * lanes_) RepeatAlong(cols / (width * lanes_), Run(width), width);
+      body_.Emit(Run(cols / lanes_ % width, cols % lanes_ != 0));
+    } else {
+      if (reductions() != 0) {
+        CountDown(CounterOf(kCol), block, [&] {
+          code_.lea(rdx, ptr[rcx + block]);
+          CountUp(width * lanes_, [&] { body_.Emit(Run(width)); });
+          EndBlock();
+        });
+      }
+      LoadExtent(rdx, kCol);
+      CountUp(width * lanes_, [&] { body_.Emit(Run(width)); });
+      cols == kAtRunTime ? EmitRest() : body_.Emit(Run(cols / lanes_ % width, cols % lanes_ != 0));
+    }
+    code_.xor_(rcx, rcx);
+  }
+
+  // From rcx to rdx, a vector at a time.
+  void EmitRest() {
+    CountUp(lanes_, [&] { body_.Emit(Run(1)); });
+    Ragged([&] { body_.Emit(Run(0, true)); });
+  }
+
+  // Ordinary stores up to where a cache line starts, streaming ones for whole lines, and ordinary
+  // ones again. If the outputs do not all start a line there, all stores are ordinary.
+  void EmitStreamedLine() {
+    const std::vector<int> outputs = Outputs();
+    const int64_t size = routine_.operands[outputs[0]].strides[kCol];
+    code_.lea(rax, ptr[pointers_.At(outputs[0], 0)]);
+    code_.neg(rax);
+    code_.and_(eax, kCacheLine - 1);
+    code_.shr(eax, size == 4 ? 2 : 1);
+    LoadExtent(rdx, kCol);
+    code_.cmp(rax, rdx);
+    code_.cmovl(rdx, rax);
+    EmitRest();
+    code_.mov(rcx, rdx);
+
+    LoadExtent(rdx, kCol);
+    Label unaligned;
+    for (const int output : outputs) {
+      code_.lea(rax, ptr[pointers_.At(output, 0)]);
+      code_.test(eax, code_.isa.lanes() * routine_.operands[output].strides[kCol] - 1);
+      code_.jnz(unaligned);
+    }
+    constexpr int kVectors = 4;
+    CountUp(kVectors * lanes_, [&] { body_.Emit(Run(kVectors), true); });
+    if (const int64_t line = kCacheLine / size / lanes_; line < kVectors) {
+      CountUp(line * lanes_, [&] { body_.Emit(Run(line), true); });
+    }
+    code_.L(unaligned);
+    EmitRest();
+  }
+
+  // All accumulators of a reduction, in one.
+  Xmm Joined(size_t k) {
+    std::vector<Xmm> parts;
+    for (int number = 0; number < body_.width(); ++number)
+      parts.push_back(body_.Accumulator(k, number));
+    for (size_t gap = 1; gap < parts.size(); gap *= 2) {
+      for (size_t i = 0; i + gap < parts.size(); i += 2 * gap)
+        body_.encoder().Join(CodeOf(k), parts[i], parts[i], parts[i + gap]);
+    }
+    return parts[0];
+  }
+
+  void EndBlock() {
+    for (size_t k = 0; k < reductions(); ++k) {
+      const Xmm sum = Joined(k);
+      const Address total = ptr[code_.Slot(totals_[k])];
+      body_.encoder().Join(CodeOf(k), sum, sum, total);
+      code_.vmovaps(total, sum);
+      body_.registers().Next();
+    }
+    body_.ClearAccumulators();
+  }
+
+  // These two add in the same order, so a row's result does not depend on which it meets.
+  void StoreOne(size_t k, const Xmm& x) {
+    const Xmm other = body_.registers().Temporary();
+    for (const uint8_t order : {0x4e, 0xb1}) {
+      code_.vpermilps(other, x, order);
+      body_.encoder().Join(CodeOf(k), x, x, other);
+    }
+    const Xmm result = JoinQuads(k, x, other);
+    code_.vmovss(ptr[pointers_.At(Reduction(k).operand, 0)], result);
+    body_.registers().Next();
+  }
+
+  void StoreFour(size_t k) {
+    const Xmm other = body_.registers().Temporary();
+    const auto pair = [&](int number) {
+      const Xmm a = body_.Accumulator(k, number);
+      const Xmm b = body_.Accumulator(k, number + 1);
+      code_.vunpckhps(other, a, b);
+      code_.vunpcklps(a, a, b);
+      body_.encoder().Join(CodeOf(k), a, a, other);
+      return a;
+    };
+    const Xmm ab = pair(0);
+    const Xmm cd = pair(2);
+    code_.vshufps(other, ab, cd, 0xee);
+    code_.vshufps(ab, ab, cd, 0x44);
+    body_.encoder().Join(CodeOf(k), ab, ab, other);
+    const Xmm results = JoinQuads(k, ab, other);
+    code_.vmovups(ptr[pointers_.At(Reduction(k).operand, 0)], results);
+    body_.registers().Next();
+  }
+
+  Xmm JoinQuads(size_t k, const Xmm& x, const Xmm& other) {
+    const Xbyak::Ymm half(x.getIdx());
+    const Xmm quad(x.getIdx());
+    if (code_.isa.avx512) {
+      code_.vextractf32x8(code_.Half(other), Xbyak::Zmm(x.getIdx()), 1);
+      body_.encoder().Join(CodeOf(k), half, half, code_.Half(other));
+      code_.vextractf32x4(Xmm(other.getIdx()), half, 1);
+    } else {
+      code_.vextractf128(Xmm(other.getIdx()), half, 1);
+    }
+    body_.encoder().Join(CodeOf(k), quad, quad, Xmm(other.getIdx()));
+    return quad;
+  }
+
+  bool short_ = false;
+  bool streams_ = false;
+  std::vector<int> totals_;  // Per reduction: the slot of the blocks so far.
+};
+
+// Vectors run across the rows. A few columns at a time are taken for all rows, so that memory is
+// read in few streams.
+class AcrossRows : Loops {
+ public:
+  AcrossRows(Assembler& code, const Routine& routine, const Sweep& sweep)
+      : Loops(code, routine, sweep, kRow), per_row_(sweep.per_row) {}
+
+  void Emit() {
+    Body::Scope scope(body_);
+    if (per_row_) {
+      // Along rows, a tile has few of them.
+      return ForRows(routine_.across_rows ? body_.width() : 1,
+                     [&](const Points& points) { body_.Emit(points); });
+    }
+    body_.MakeAccumulators(body_.width());
+    body_.Hoist(kAllAxes, {Point()});
+    if (routine_.cols > 0 && routine_.cols <= kTermsAcross) {
+      return ForRows(body_.width(),
+                     [&](const Points& points) { EmitColumns(points, std::nullopt); });
+    }
+    body_.ClearAccumulators();
+    if (reductions() != 0) ForRows(1, [&](const Points& points) { StoreResults(points, false); });
+    const Address left = CounterOf(kCol);
+    const Address count = code_.NewWord();
+    code_.add(left, kTermsAcross - 1);
+    CountDown(left, kTermsAcross, [&] {
+      code_.mov(rax, left);
+      code_.inc(rax);
+      code_.mov(rdx, kTermsAcross);
+      code_.cmp(rax, rdx);
+      code_.cmovg(rax, rdx);
+      code_.mov(count, rax);
+      ForRows(body_.width(), [&](const Points& points) { EmitColumns(points, count); });
+      pointers_.Advance(kCol, kTermsAcross);
+    });
+  }
+
+ private:
+  void ForRows(int width, absl::FunctionRef<void(const Points&)> turn) {
+    Points points;
+    for (int row = 0; row < width; ++row) points.push_back({.row = row, .accumulator = row});
+    LoadExtent(rdx, kRow);
+    if (width > 1) CountUp(width * lanes_, [&] { turn(points); });
+    CountUp(lanes_, [&] { turn({Point()}); });
+    Ragged([&] { turn({Point{.ragged = true}}); });
+    code_.xor_(rcx, rcx);
+  }
+
+  // All columns, or `count` of them.
+  void EmitColumns(const Points& points, const std::optional<Address>& count) {
+    Body::Scope scope(body_);
+    body_.Hoist(Along(kCol), points);
+    body_.ClearAccumulators();
+    const std::vector<Address> start = pointers_.Save(kCol);
+    const Address left = code_.NewWord();
+    count ? code_.mov(rax, *count) : code_.mov(rax, routine_.cols);
+    code_.mov(left, rax);
+    Label again;
+    code_.L(again);
+    body_.Emit(points);
+    pointers_.Advance(kCol, 1);
+    code_.dec(left);
+    code_.jnz(again);
+    pointers_.Restore(kCol, start);
+    StoreResults(points, count.has_value());
+  }
+
+  void StoreResults(const Points& points, bool join) {
+    for (size_t k = 0; k < reductions(); ++k) {
+      for (const Point& point : points) {
+        const int64_t bytes = point.row * code_.isa.vector_bytes();
+        const Xmm result = body_.Accumulator(k, point.accumulator);
+        if (join) {
+          const Xmm before = body_.registers().Temporary();
+          body_.encoder().Load(before, Reduction(k).operand, bytes, point.ragged);
+          body_.encoder().Join(CodeOf(k), result, result, before);
+        }
+        body_.encoder().Store(result, Reduction(k).operand, bytes, point.ragged);
+        body_.registers().Next();
+      }
+    }
+  }
+
+  const bool per_row_;
+};
+
+}  // namespace
+
+void EmitSweep(Assembler& code, const Routine& routine, const Sweep& sweep) {
+  if (sweep.per_row || routine.across_rows) {
+    AcrossRows(code, routine, sweep).Emit();
+  } else {
+    AlongRows(code, routine, sweep).Emit();
+  }
+}
+
+}  // namespace fusewell::cpu::x86
