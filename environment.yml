@@ -10,6 +10,8 @@ dependencies:
   - ninja=1.*
   - ccache=4.*
   - mold=2.*
+  - python=3.12.*
+  - pip
   - libabseil=20260526
   - libprotobuf=7.35
   - libonnx=1.22

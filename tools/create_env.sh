@@ -1,0 +1,18 @@
+#!/bin/sh
+# create_env.sh FILE PREFIX: installs a conda environment file, with whatever tool is at hand.
+set -eu
+file=$1
+prefix=$(realpath -m "$2")
+rm -rf "$prefix"
+
+if command -v micromamba >/dev/null; then
+  micromamba create --yes --quiet --prefix "$prefix" --file "$file"
+elif tool=$(command -v mamba || command -v conda); then
+  "$tool" env create --quiet --prefix "$prefix" --file "$file" </dev/null
+else
+  # The conda project's own library, from PyPI.
+  scratch=$(mktemp -d)
+  trap 'rm -rf "$scratch"' EXIT
+  python3 -m pip install --quiet --target "$scratch" 'py-rattler>=0.30,<0.31' pyyaml
+  PYTHONPATH=$scratch python3 "$(dirname "$0")/rattler_env.py" "$file" "$prefix"
+fi

@@ -1,0 +1,20 @@
+"""Installs a conda environment file with py-rattler: rattler_env.py FILE PREFIX."""
+
+import asyncio
+import sys
+from pathlib import Path
+
+import rattler
+import yaml
+
+
+async def create(file: Path, prefix: Path) -> None:
+    wanted = yaml.safe_load(file.read_text())
+    records = await rattler.solve(
+        wanted["channels"], wanted["dependencies"], virtual_packages=rattler.VirtualPackage.detect()
+    )
+    await rattler.install(records, prefix, show_progress=sys.stderr.isatty())
+
+
+if __name__ == "__main__":
+    asyncio.run(create(Path(sys.argv[1]), Path(sys.argv[2])))
