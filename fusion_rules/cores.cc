@@ -1,6 +1,7 @@
 #include "fusion_rules/cores.h"
 
 #include <algorithm>
+#include <deque>
 #include <functional>
 
 #include "fusion_rules/regions.h"
@@ -51,7 +52,18 @@ class CoreFinder {
   CoreFinder(const Region& region, ValueId subject, std::vector<Core>& cores)
       : region_(region), graph_(region.graph()), reading_(region, subject, false), cores_(cores) {}
 
-  void Run() {
+  // Whether `id` is the subject less its maximum, or a positive multiple of that.
+  bool IsShifted(ValueId id) {
+    if (!reading_.DependsOnSubject(id)) return false;
+    const Form x = reading_.x();
+    const auto is_less = [&](const Form& shift) {
+      return Ratio(reading_.FormOf(id), Algebra::Sub(x, shift)).value_or(0) > 0;
+    };
+    return is_less(reading_.algebra().Extreme(Op::kMax, x)) || is_less(reading_.FiniteMax(x));
+  }
+
+  // A subject that `is_shifted` needs no second shift.
+  void Run(bool is_shifted) {
     Algebra& is = reading_.algebra();
     const Form x = reading_.x();
     const Form variance = is.Variance(x);
@@ -64,14 +76,14 @@ class CoreFinder {
     for (ValueId id = reading_.subject() + 1; id < graph_.size(); ++id) {
       if (!IsFirstOfItsForm(id)) continue;
       const Form& form = reading_.FormOf(id);
-      if (Same(form, softmax) && Exponentiates(id, x)) {
+      const auto is_unshifted = [&] { return !is_shifted && Exponentiates(id, x); };
+      if (Same(form, softmax) && is_unshifted()) {
         Swap(id, ShiftedSoftmax);
-      } else if (Same(form, log_sum_exp) && Exponentiates(id, x)) {
+      } else if (Same(form, log_sum_exp) && is_unshifted()) {
         Swap(id, LogSumExp);
       } else if (Same(form, log_softmax) && Exponentiates(id, max_shifted)) {
         Swap(id, [](Val v, const Ints& axes, bool /*keep*/) { return LogSoftmax(v, axes); });
-      } else if (Same(form, log_softmax) &&
-                 (Exponentiates(id, x) || Exponentiates(id, finite_shifted))) {
+      } else if (Same(form, log_softmax) && (is_unshifted() || Exponentiates(id, finite_shifted))) {
         Swap(id, ShiftedLogSoftmax);
       } else if (const std::optional<ScaledVariance> scaled = AsVariance(id, variance)) {
         Swap(id, *scaled);
@@ -180,7 +192,13 @@ Core FindLogAddExp(const Graph& graph, const Node& log) {
 Graph WithCores(const Region& region) {
   const Graph& graph = region.graph();
   std::vector<Core> cores(graph.size());
-  for (const ValueId subject : region.Subjects(true)) CoreFinder(region, subject, cores).Run();
+  const std::vector<ValueId> subjects = region.Subjects(true);
+  std::deque<CoreFinder> finders;
+  for (const ValueId subject : subjects) finders.emplace_back(region, subject, cores);
+  for (size_t i = 0; i < subjects.size(); ++i) {
+    finders[i].Run(std::ranges::any_of(
+        finders, [&](CoreFinder& other) { return other.IsShifted(subjects[i]); }));
+  }
 
   Graph result;
   Builder builder(result);

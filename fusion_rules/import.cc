@@ -92,6 +92,10 @@ class Importer {
     if (!refusal && IsFusedNode(node)) refusal = Refuse("it is already fused");
     for (ValueId id = result.first; id < result.end && !refusal; ++id) {
       refusal = WhyNotComputable(graph_, id);
+      if (const Node& step = graph_[id];
+          step.op == Op::kSqueeze && step.axes.empty() && !step.type.shape) {
+        refusal = Refuse("the rank of its result depends on the extents that arrive");
+      }
       if (result.reduction < 0 && KindOf(graph_[id].op) == OpKind::kReduce) result.reduction = id;
     }
     const bool fixed = expanded && std::ranges::all_of(Present(node.inputs), [&](int value) {

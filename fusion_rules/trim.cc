@@ -251,7 +251,7 @@ class Trimmer {
     const bool leads = (producer & alive_) == 0;
     const bool trails = (view.readers & alive_) == 0;
     if (leads && (trails || flow_.IsReadOutside(value, nodes_))) return false;
-    if (!leads && !trails) return true;
+    if (leads ? HasSibling(view) : !trails) return true;
     if (trails && IsStoredAnyway(producer, from)) return false;
     if (nest_->SetOf(from) != space_) return !view.transposes && !(trails && view.broadcasts);
     if (nest_->DimsOf(from) == nest_->DimsOf(to)) return graph_[to].op == Op::kCast;  // Identity.
@@ -262,6 +262,15 @@ class Trimmer {
       const auto& across =
           leads || other.operands.empty() ? other.results[0].second : other.operands[0].second;
       if (nest_->DimsOf(across) == outer) return true;
+    }
+    return false;
+  }
+
+  // Without the view, the region would take one tensor for two unrelated ones.
+  bool HasSibling(const Member& view) const {
+    for (Set rest = alive_; rest != 0; rest &= rest - 1) {
+      const Member& other = members_[std::countr_zero(rest)];
+      if (&other != &view && absl::c_linear_search(other.operands, view.operands[0])) return true;
     }
     return false;
   }

@@ -1,0 +1,1 @@
+fusewell_test(fusion fusewell_dialects)

@@ -1,0 +1,128 @@
+// Seeded properties of the pass. FUSEWELL_ROUND=n runs them on other seeds.
+
+#include <gmock/gmock.h>
+
+#include "test/fusion/random_graph.h"
+#include "test/support/tensors.h"
+
+namespace fusewell::test {
+namespace {
+
+using testing::ElementsAre;
+
+struct Known {
+  const char* meaning;
+  const char* formula;
+};
+
+constexpr Known kKnown[] = {
+    {"softmax", "e / sum(e)"},
+    {"softmax", "exp(x) / sum(exp(x))"},
+    {"softmax", "softmax(x * 0.125 + r)"},
+    {"log_softmax", "x - M - log(sum(e))"},
+    {"logsumexp", "M + log(sum(e))"},
+    {"variance", "v"},
+    {"variance", "q - m^2"},
+    {"std", "sqrt(v)"},
+    {"layer_norm", "d / sqrt(v + eps)"},
+    {"layer_norm", "d / sqrt(v + eps) * w + c"},
+    {"layer_norm", "d / sqrt(q - m^2 + eps) * w"},
+    {"rms_norm", "x / sqrt(q + eps) * w"},
+    {"l2_norm", "x / maximum(sqrt(sum(x^2)), 1e-12)"},
+};
+
+Graph GraphOf(const Known& known, Random& random) {
+  const auto [shape, row, weight] = random.Pick<std::array<const char*, 3>>({
+      {"[2, 5, 24]", "-1", "[24]"},
+      {"[7, 7]", "1", "[7]"},
+      {"[6, 6, 6]", "1", "[6, 1]"},
+      {"[1, 3, 5]", "1 2", "[3, 5]"},
+      {"[33]", "0", "[33]"},
+  });
+  return ReadSource(
+             Short(absl::StrCat("x: f32", shape, "; r: f32", shape, "; w: f32", weight, "; c: f32",
+                                weight, "; row ", row, "; return ", known.formula)))
+      .meaning;
+}
+
+// Runs `property` on the text that `write` makes of each seed, and shows that text on a failure.
+template <typename Write, typename Property>
+void ForAll(uint64_t count, Write write, Property property) {
+  for (const uint64_t seed : Seeds(count)) {
+    Random random(seed);
+    const std::string text = write(random);
+    SCOPED_TRACE(absl::StrCat("seed ", seed, "\n", text));
+    EXPECT_NO_THROW(property(text, random));
+  }
+}
+
+std::string AnyGraph(Random& random) { return RandomSource(random); }
+
+// The pass's own check is off: it would hide a wrong rule.
+void KeepsResults(const std::string& text, Random& random) {
+  const PassOptions options{.emit = random.OneIn(4) ? Emit::kBuiltin : Emit::kFused,
+                            .verify = false};
+  EXPECT_EQ(Fusion(text, options, RandomBlur(random)).Differences(), "");
+}
+
+TEST(Property, RespellingsAreRecognised) {
+  Known known{};
+  ForAll(
+      300,
+      [&](Random& random) {
+        known = random.Pick(kKnown);
+        return ToText(Respell(GraphOf(known, random), random));
+      },
+      [&](const std::string& text, Random& /*random*/) {
+        const Fusion fusion(text, {.verify = false});
+        EXPECT_THAT(fusion.Meanings(), ElementsAre(known.meaning)) << fusion.ToString();
+        EXPECT_EQ(fusion.Reasons(), "");
+        EXPECT_EQ(fusion.Differences(), "");
+      });
+}
+
+TEST(Property, MutationsKeepTheirResults) {
+  const auto mutant = [](Random& random) {
+    Graph graph = GraphOf(random.Pick(kKnown), random);
+    if (random.OneIn(2)) graph = Respell(graph, random);
+    while (true) {
+      if (const std::optional<Graph> mutated = Mutate(graph, random)) return ToText(*mutated);
+    }
+  };
+  ForAll(400, mutant, KeepsResults);
+}
+
+TEST(Property, RandomGraphsKeepTheirResults) { ForAll(400, AnyGraph, KeepsResults); }
+
+TEST(Property, TheCheckRefusesNothingThatTheRulesPropose) {
+  ForAll(150, AnyGraph, [](const std::string& text, Random& random) {
+    const Fusion fusion(text, {.emit = random.OneIn(4) ? Emit::kBuiltin : Emit::kFused},
+                        RandomBlur(random));
+    for (const LeftGroup& left : fusion.report().left)
+      EXPECT_FALSE(left.failed_verification) << left.reason;
+  });
+}
+
+TEST(Property, FusingTwiceChangesNothing) {
+  ForAll(400, AnyGraph, [](const std::string& text, Random& random) {
+    const PassOptions options{.emit = random.OneIn(4) ? Emit::kBuiltin : Emit::kFused,
+                              .verify = false};
+    const Fusion once(text, options, RandomBlur(random));
+    const Patch again = Must(Pass(TestDialect(), options).Run(once.fused()));
+    EXPECT_EQ(again.replacements.size(), 0) << once.ToString();
+    EXPECT_EQ(again.dead_nodes.size(), 0) << once.ToString();
+  });
+}
+
+// Each run has other addresses, hash seeds and names for unknown dimensions.
+TEST(Property, OutputIsTheSameFromRunToRun) {
+  ForAll(200, AnyGraph, [](const std::string& text, Random& random) {
+    const auto output = [&](Random copy) {
+      return Fusion(text, {.verify = false}, RandomBlur(copy)).ToString();
+    };
+    EXPECT_EQ(output(random), output(random));
+  });
+}
+
+}  // namespace
+}  // namespace fusewell::test
