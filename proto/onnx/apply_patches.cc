@@ -126,12 +126,19 @@ class GraphEditor {
     const bool is_fused = node.domain == kDomain && IsFusedOp(node.op);
     edit_.has_fused_nodes |= is_fused;
     proto.set_op_type(is_fused ? edit_.fused_functions.Add(scope_, replacement) : node.op);
-    proto.set_name(edit_.document.UniqueName(node.name.empty() ? node.op : node.name));
+    proto.set_name(NameFor(node, replacement));
     if (!node.domain.empty()) proto.set_domain(node.domain);
     Import(*edit_.document.model().mutable_opset_import(), node.domain,
            VersionOf(edit_.functions.imports(), node.domain).value_or(kDomainVersion));
     for (const auto& [name, value] : node.attributes) AddAttribute(name, value, proto);
     pieces.push_back({&proto, {.inputs = node.inputs, .outputs = node.outputs}});
+  }
+
+  // A replacement's last node inherits the name of the last one that it replaces.
+  std::string NameFor(const HostNode& node, const Replacement& replacement) const {
+    const std::string& old = scope_.nodes[replacement.nodes.back()].proto->name();
+    if (&node == &replacement.emitted.back()) return old;
+    return old.empty() ? old : edit_.document.UniqueName(absl::StrCat(old, "/", node.op));
   }
 
   // ONNX Runtime cannot infer the element types of a custom op's outputs.
