@@ -18,11 +18,11 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
+import fusewell
 import numpy as np
 import onnx
 import onnxruntime
 
-import fusewell
 from bench import ROOT, sessions
 from bench.tables import publish, table
 from bench.zoo import Feeds
@@ -45,11 +45,7 @@ def _ops(model: onnx.ModelProto) -> list[str]:
 
 
 def _run_as_it_is(model: onnx.ModelProto, feeds: Feeds) -> Optimised:
-    options = sessions.options(1)
-    options.graph_optimization_level = (
-        onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
-    )
-    session = sessions.with_library(model.SerializeToString(), options)
+    session = sessions.with_library(model.SerializeToString(), sessions.unoptimised())
     return Optimised(_ops(model), session.run(None, feeds))
 
 

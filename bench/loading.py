@@ -11,6 +11,7 @@ import time
 from collections.abc import Callable
 
 import fusewell
+
 from bench import MODELS, sessions, timing, zoo
 from bench.tables import publish, table
 

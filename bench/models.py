@@ -14,10 +14,10 @@ from collections import Counter, defaultdict
 from collections.abc import Callable
 from pathlib import Path
 
+import fusewell
 import numpy as np
 import onnxruntime
 
-import fusewell
 from bench import MODELS, sessions, timing, zoo
 from bench.tables import publish, ratio, table
 
@@ -99,8 +99,10 @@ def _measure(name: str, threads: int, rounds: int) -> list[str]:
         opened = {
             way: opener(sessions.options(threads)) for way, opener in openers.items()
         }
-        expected = opened[_PLAIN].run(None, feeds)[0]
-        error = max(_error(opened[way], feeds, expected) for way in _OURS)
+        expected = sessions.plain(model, sessions.unoptimised()).run(None, feeds)[0]
+        errors = {
+            way: _error(session, feeds, expected) for way, session in opened.items()
+        }
         seconds = _whole_runs(opened, feeds, threads, rounds)
         before, after = (
             _outside_products(openers[way], feeds, Path(folder))
@@ -117,7 +119,8 @@ def _measure(name: str, threads: int, rounds: int) -> list[str]:
         ", ".join(
             f"{op} {time / after.total():.0%}" for op, time in after.most_common(4)
         ),
-        f"{error:.0e}",
+        f"{errors[_PLAIN]:.0e}",
+        f"{max(errors[way] for way in _OURS):.0e}",
     ]
 
 
@@ -136,13 +139,8 @@ def main() -> None:
         "Rewritten",
         "Provider, against flushing ORT",
     ]
-    head += [
-        "Outside products: ORT, ms",
-        "Provider, ms",
-        "Ratio",
-        "What remains",
-        "Difference",
-    ]
+    head += ["Outside products: ORT, ms", "Provider, ms", "Ratio", "What remains"]
+    head += ["Difference from unoptimised: ORT", "Ours"]
     rows = (
         _measure(name, arguments.threads, arguments.rounds) for name in arguments.names
     )

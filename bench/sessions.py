@@ -4,9 +4,8 @@ from __future__ import annotations
 
 from pathlib import Path
 
-import onnxruntime
-
 import fusewell
+import onnxruntime
 
 Source = Path | bytes
 
@@ -15,6 +14,12 @@ def options(threads: int) -> onnxruntime.SessionOptions:
     result = onnxruntime.SessionOptions()
     result.intra_op_num_threads = threads
     result.log_severity_level = 4  # Errors are raised as well.
+    return result
+
+
+def unoptimised() -> onnxruntime.SessionOptions:
+    result = options(1)
+    result.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
     return result
 
 

@@ -8,12 +8,11 @@ import tempfile
 import timeit
 from pathlib import Path
 
+import fusewell
 import numpy as np
 import onnx
 import onnxruntime
 from numpy.typing import NDArray
-
-import fusewell
 
 Feeds = dict[str, NDArray[np.generic]]
 

@@ -11,12 +11,12 @@ import functools
 from collections.abc import Callable
 from typing import Any
 
+import fusewell
 import onnx
 import onnxruntime
 import torch
 from onnxruntime.capi import onnxruntime_pybind11_state as ort_errors
 
-import fusewell
 from bench import sessions
 from bench.operators import c_api, onednn, onnx_graphs
 from bench.operators.cases import Case, Tensors

@@ -1,13 +1,13 @@
 #include "plugin/ort/claims.h"
 
 #include <algorithm>
-#include <cmath>
 #include <numeric>
 #include <optional>
 #include <ranges>
 
 #include "absl/algorithm/container.h"
 #include "absl/container/flat_hash_set.h"
+#include "dialects/onnx/dialect.h"
 #include "graph/status.h"
 #include "ops/fused_node.h"
 
@@ -16,9 +16,14 @@ namespace {
 
 constexpr int kNone = -1;
 
-// The time that ONNX Runtime takes to create a session grows as the square of the number of claims
-// times the number of nodes. This much of that product takes about half a second.
-constexpr double kLoadBudget = 1.5e8;
+// Roughly the seconds that ONNX Runtime 1.24 adds to a session's creation. It sorts the whole graph
+// again for each claim, and each claim makes that sort slower.
+double LoadSeconds(double claims, double nodes) { return claims * nodes * (1e-6 + claims * 4e-9); }
+
+// A norm that is left may run slower than it would without us, since ONNX Runtime's own fusions of
+// norms are best turned off. An elementwise chain that is left loses nothing.
+constexpr double kSecondsForReductions = 8;
+constexpr double kSecondsForOthers = 0.75;
 
 class Chooser {
  public:
@@ -38,14 +43,13 @@ class Chooser {
   }
 
   Claims Choose() && {
-    const auto budget =
-        static_cast<int>(std::sqrt(kLoadBudget / static_cast<double>(owner_.size())));
     int taken = 0;
     for (const int group : ByWorth()) {
       Gather(group);
+      const double budget = Reduces(group) ? kSecondsForReductions : kSecondsForOthers;
       if (auto refusal = CheckEdge(group)) {
         Decline(group, *refusal);
-      } else if (++taken > budget) {
+      } else if (LoadSeconds(++taken, static_cast<double>(graph_.nodes.size())) > budget) {
         Decline(group, Refuse("more claims would make a graph of this size slow to load"));
       }
     }
@@ -62,13 +66,17 @@ class Chooser {
  private:
   const HostNode& FusedNode(int group) const { return patch_.replacements[group].emitted.back(); }
 
-  // Cores first, then the replacements that take the most nodes.
+  bool Reduces(int group) const {
+    return absl::c_any_of(patch_.replacements[group].nodes,
+                          [&](int node) { return OnnxDialect().Reduces(graph_.nodes[node]); });
+  }
+
+  // Reductions first, then the replacements that take the most nodes.
   std::vector<int> ByWorth() const {
     std::vector<int> order(groups_.size());
     std::iota(order.begin(), order.end(), 0);
     std::ranges::stable_sort(order, std::greater(), [&](int group) {
-      return std::pair(FusedNode(group).op != kFusedRegion,
-                       patch_.replacements[group].nodes.size());
+      return std::pair(Reduces(group), patch_.replacements[group].nodes.size());
     });
     return order;
   }

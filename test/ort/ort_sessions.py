@@ -2,11 +2,10 @@
 
 from pathlib import Path
 
+import fusewell
 import numpy as np
 import onnx
 import onnxruntime
-
-import fusewell
 
 ROOT = Path(__file__).resolve().parents[2]
 RUNTIME_VERSION = tuple(map(int, onnxruntime.__version__.split(".")[:2]))

@@ -1,11 +1,10 @@
 """Every graph of test/cases, through the provider and through the custom ops."""
 
+import fusewell
 import numpy as np
 import onnx
 import ort_sessions as ort
 import pytest
-
-import fusewell
 
 CASES = sorted((ort.ROOT / "test/cases").glob("*/*.onnx"))
 

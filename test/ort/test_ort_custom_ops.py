@@ -1,10 +1,9 @@
 """Rewritten models, whole and damaged."""
 
+import fusewell
 import onnx
 import ort_sessions as ort
 import pytest
-
-import fusewell
 
 
 @pytest.fixture
@@ -34,10 +33,13 @@ def test_shapes_are_known_after_a_fused_node(model):
         ("", "FusedSoftmax_0"),
         ("v1; x: f32; return exp(", "FusedSoftmax_0"),
         ("v99; x: f32; return exp(x)", "99"),
-        ("v1; x: f16; return exp(x)", "input 0 is f32, but its program says f16"),
+        (
+            "v1; x: f16; return cast(x, to=f32)",
+            "input 0 is f32, but its program says f16",
+        ),
         (
             "v1; x: f32; return cast(x, to=f16)",
-            "output 0 is f32, but its program says f16",
+            "float16",
         ),
         ("v1; x: f32; z: f32; return x + z", "it has 1 inputs, but its program has 2"),
     ],

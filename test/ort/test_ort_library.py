@@ -6,9 +6,8 @@ import subprocess
 import sys
 from pathlib import Path
 
-import ort_sessions as ort
-
 import fusewell
+import ort_sessions as ort
 
 
 def python(*arguments):

@@ -1,11 +1,10 @@
 """What the provider claims, and its options."""
 
+import fusewell
 import onnx
 import onnxruntime
 import ort_sessions as ort
 import pytest
-
-import fusewell
 
 SOFTMAX = ort.ROOT / "test/cases/fuse/softmax.dynamo.onnx"
 

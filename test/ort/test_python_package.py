@@ -1,10 +1,9 @@
 """The Python package's own logic."""
 
+import fusewell
 import onnx
 import ort_sessions as ort
 import pytest
-
-import fusewell
 
 SOFTMAX = ort.ROOT / "test/cases/fuse/softmax.dynamo.onnx"
 
