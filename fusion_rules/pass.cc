@@ -53,7 +53,8 @@ struct Pass::State {
   }
 
   // Shows `rewrite` the region around each reduction, or around each other node, that is free.
-  void Sweep(Ledger& ledger, bool from_reductions, absl::FunctionRef<void(Nodes)> rewrite) const {
+  void Sweep(Ledger& ledger, bool from_reductions, bool must_gain,
+             absl::FunctionRef<void(Nodes)> rewrite) const {
     Dataflow& flow = ledger.flow();
     const Imported& imported = flow.imported();
     std::vector<bool> seen(imported.nodes.size());
@@ -68,8 +69,9 @@ struct Pass::State {
         continue;
       }
       const std::vector<int> grown = Grow(flow, seed);
-      if (!from_reductions && grown.size() == 1) continue;
-      const OrRefusal<std::vector<int>> nodes = Trim(flow, grown, options.share_support);
+      if (must_gain && !from_reductions && grown.size() == 1) continue;
+      const OrRefusal<std::vector<int>> nodes =
+          Trim(flow, grown, {options.share_support, must_gain});
       if (!nodes) {
         ledger.Leave({seed}, {nodes.refusal().reason});
         continue;
@@ -97,15 +99,15 @@ absl::StatusOr<Patch> Pass::Run(const HostGraph& graph) {
   Ledger ledger(flow, state.report);
 
   const auto by_rules = [&](Nodes nodes) { rules->Rewrite(ledger, nodes); };
-  if (rules->HasRule(true) || !fuses) state.Sweep(ledger, true, by_rules);
-  if (rules->HasRule(false)) state.Sweep(ledger, false, by_rules);
+  if (rules->HasRule(true) || !fuses) state.Sweep(ledger, true, /*must_gain=*/false, by_rules);
+  if (rules->HasRule(false)) state.Sweep(ledger, false, /*must_gain=*/false, by_rules);
   if (fuses) {
     for (const int node : imported.order) {
       if (flow.IsFree(node)) ledger.Forget(node);
     }
     const auto whole = [&](Nodes nodes) { state.fuser.Rewrite(ledger, nodes); };
-    state.Sweep(ledger, true, whole);
-    if (state.options.elementwise) state.Sweep(ledger, false, whole);
+    state.Sweep(ledger, true, /*must_gain=*/true, whole);
+    if (state.options.elementwise) state.Sweep(ledger, false, /*must_gain=*/true, whole);
   }
   return std::move(ledger).Finish(state.dialect);
 }

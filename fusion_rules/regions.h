@@ -15,8 +15,13 @@ inline constexpr int kMaxRegionNodes = 64;
 // Shapes are not looked at. Reductions join only a seed that reduces.
 std::vector<int> Grow(Dataflow& flow, int seed);
 
+struct TrimOptions {
+  bool share_support = true;  // As in PassOptions.
+  bool must_gain = true;      // A rule may want even a node that is one pass over memory already.
+};
+
 // The part of what Grow returned that shares the seed's loops and is worth fusing, in order.
-OrRefusal<std::vector<int>> Trim(const Dataflow& flow, Nodes grown, bool share_support);
+OrRefusal<std::vector<int>> Trim(const Dataflow& flow, Nodes grown, TrimOptions options);
 
 // The number of elements in a reduction's row, if its operand has a rank.
 std::optional<Expr> RowLength(const Graph& graph, ValueId reduction);

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "absl/algorithm/container.h"
+#include "fusion_rules/meanings.h"
 #include "fusion_rules/verify.h"
 #include "graph/text.h"
 
@@ -68,6 +69,11 @@ std::vector<RuleRewriter::Candidate> RuleRewriter::FindCandidates(const Region& 
       }
     }
   }
+  const std::vector<std::string_view> meanings =
+      candidates.empty() ? std::vector<std::string_view>() : MeaningsOf(region);
+  for (Candidate& candidate : candidates) {
+    candidate.is_namesake = absl::c_linear_search(meanings, patterns_[candidate.pattern].rule.name);
+  }
   std::ranges::stable_sort(candidates, {}, [&](const Candidate& c) {
     return std::tuple(c.pattern >= user_rules_, -std::ssize(c.match.cone.values), c.pattern);
   });
@@ -90,13 +96,18 @@ void RuleRewriter::Rewrite(Ledger& ledger, Nodes nodes) {
 
   const auto [known, added] = candidates_.try_emplace(KeyOf(body.graph));
   if (added) known->second = FindCandidates(*region);
+  std::vector<std::pair<std::vector<int>, Verdict>> other_reasons;
   for (Candidate& candidate : known->second) {
     const std::vector<int> reductions = ReductionsOf(site, candidate.match);
     if (patterns_[candidate.pattern].reduces && reductions.empty()) continue;
-    if (const std::optional<Verdict> verdict = Apply(ledger, site, candidate)) {
+    const std::optional<Verdict> verdict = Apply(ledger, site, candidate);
+    if (verdict && (candidate.is_namesake || verdict->failed_verification)) {
       ledger.Leave(reductions.empty() ? nodes : reductions, *verdict);
+    } else if (verdict) {
+      other_reasons.emplace_back(reductions, *verdict);
     }
   }
+  for (const auto& [reductions, verdict] : other_reasons) ledger.Leave(reductions, verdict);
   ledger.Leave(nodes, {"no rule or builtin op for this graph computes its formula"});
 }
 

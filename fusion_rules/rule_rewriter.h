@@ -29,6 +29,8 @@ class RuleRewriter {
   struct Candidate {
     size_t pattern;
     Match match;
+    // The rule has the name of the region's meaning, so its refusal is the one to report.
+    bool is_namesake = false;
     // By the values that the op reads and writes: the report's group, or why there is none.
     std::map<std::vector<ValueId>, std::variant<int, Verdict>> outcomes;
   };

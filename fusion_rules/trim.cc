@@ -14,6 +14,8 @@ namespace {
 
 using Set = uint64_t;  // One bit per member.
 
+constexpr int64_t kShortestRun = 32;  // Elements: two cache lines of fp32.
+
 Set Bit(int index) { return Set{1} << index; }
 
 struct Member {
@@ -35,8 +37,8 @@ struct Member {
 
 class Trimmer {
  public:
-  Trimmer(const Dataflow& flow, Nodes grown, bool share_support)
-      : flow_(flow), share_support_(share_support), nodes_(grown.begin(), grown.end()) {
+  Trimmer(const Dataflow& flow, Nodes grown, TrimOptions options)
+      : flow_(flow), options_(options), nodes_(grown.begin(), grown.end()) {
     flow.Sort(nodes_);
     Body body = CutOut(flow, nodes_, Results::kAll);
     std::optional<Graph> guessed = GuessRanks(body.graph);
@@ -64,7 +66,7 @@ class Trimmer {
         return *std::move(refusal);
       }
     }
-    if (share_support_ || !flow_.SharesSupport(members_[seed_].node, nodes_)) {
+    if (options_.share_support || !flow_.SharesSupport(members_[seed_].node, nodes_)) {
       if (!IsPointless()) return std::move(nodes_);
     }
     if (conflict_) return Refuse("it cannot share a loop with its neighbours: ", conflict_->reason);
@@ -148,10 +150,10 @@ class Trimmer {
     int primitives = 0;
     for (Set rest = alive_; rest != 0; rest &= rest - 1) {
       const Member& member = members_[std::countr_zero(rest)];
-      nodes += int{!member.IsView()};
+      nodes += int{!member.IsView() || member.transposes};
       primitives += member.arithmetic + member.casts;
     }
-    return (members_[seed_].reduces ? primitives : nodes) < 2;
+    return options_.must_gain && (members_[seed_].reduces ? primitives : nodes) < 2;
   }
 
   // Drops a member, and all on one side of it, so that the rest stays convex.
@@ -192,7 +194,7 @@ class Trimmer {
   bool Fits(const Member& member) const {
     return StaysInSpace(member) && !WhyNotStorable(member) && ServesAReduction(member) &&
            !StartsAnotherFormula(member) && (!member.IsView() || IsUsefulView(member)) &&
-           (share_support_ || !flow_.SharesSupport(member.node, nodes_));
+           (options_.share_support || !flow_.SharesSupport(member.node, nodes_));
   }
 
   // No member may add a loop. None may lack a loop over rows either, or its arithmetic would be
@@ -255,6 +257,7 @@ class Trimmer {
     if (trails && IsStoredAnyway(producer, from)) return false;
     if (nest_->SetOf(from) != space_) return !view.transposes && !(trails && view.broadcasts);
     if (nest_->DimsOf(from) == nest_->DimsOf(to)) return graph_[to].op == Op::kCast;  // Identity.
+    if (view.transposes && KeepsRuns(from, to)) return true;
     const auto outer = nest_->DimsOf(leads ? from : to);
     for (Set rest = alive_ & (leads ? view.descendants : view.ancestors); rest != 0;
          rest &= rest - 1) {
@@ -281,16 +284,25 @@ class Trimmer {
     });
   }
 
-  // Transposes that cancel are free. One that remains would make the kernel gather or scatter.
+  // Whether an elementwise region moves long runs of neighbours between these two layouts, as from
+  // [batch, position, head, 64] to [batch, head, position, 64]. Then it transposes for nothing.
+  bool KeepsRuns(ValueId from, ValueId to) const {
+    const std::vector<int> a = nest_->OrderOf(from);
+    const std::vector<int> b = nest_->OrderOf(to);
+    return !members_[seed_].reduces && !a.empty() && !b.empty() && a.back() == b.back() &&
+           nest_->loops()[a.back()].extent.constant().value_or(0) >= kShortestRun;
+  }
+
+  // Transposes that cancel are free. Most that remain would make the kernel gather or scatter.
   bool DropTranspose() {
     int last = -1;
     for (int index = 0; index < std::ssize(members_); ++index) {
       if (IsAlive(index) && index != seed_ && members_[index].transposes) last = index;
     }
     if (last < 0) return false;
-    std::vector<std::vector<int>> orders;
+    std::vector<ValueId> tensors;
     const auto note = [&](ValueId id) {
-      if (nest_->SetOf(id) == space_) orders.push_back(nest_->OrderOf(id));
+      if (nest_->SetOf(id) == space_) tensors.push_back(id);
     };
     for (Set rest = alive_; rest != 0; rest &= rest - 1) {
       const Member& member = members_[std::countr_zero(rest)];
@@ -301,13 +313,16 @@ class Trimmer {
         if (flow_.IsReadOutside(value, nodes_)) note(id);
       }
     }
-    if (std::ranges::adjacent_find(orders, std::not_equal_to()) == orders.end()) return false;
+    const auto clash = [&](ValueId a, ValueId b) {
+      return nest_->OrderOf(a) != nest_->OrderOf(b) && !KeepsRuns(a, b);
+    };
+    if (std::ranges::adjacent_find(tensors, clash) == tensors.end()) return false;
     Drop(last);
     return true;
   }
 
   const Dataflow& flow_;
-  bool share_support_;
+  TrimOptions options_;
   std::vector<int> nodes_;  // The living members' nodes, in order.
   Graph graph_;
   std::vector<Member> members_;
@@ -323,8 +338,8 @@ class Trimmer {
 
 }  // namespace
 
-OrRefusal<std::vector<int>> Trim(const Dataflow& flow, Nodes grown, bool share_support) {
-  return Trimmer(flow, grown, share_support).Run();
+OrRefusal<std::vector<int>> Trim(const Dataflow& flow, Nodes grown, TrimOptions options) {
+  return Trimmer(flow, grown, options).Run();
 }
 
 }  // namespace fusewell
