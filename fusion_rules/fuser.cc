@@ -63,6 +63,10 @@ std::variant<Fuser::Plan, Verdict> Fuser::MakePlan(Ledger& ledger, Nodes nodes,
     }
   }
 
+  // A program is stored without shapes, and must make sense without them.
+  const std::string program = EncodeProgram(fused);
+  if (!DecodeProgram(program).ok()) return Verdict{"its formula cannot be stored without shapes"};
+
   FusedGroup group = Describe(ledger.flow(), nodes, body, ranked);
   group.op = FusedOpOf(cored, meanings);
   group.meaning = absl::StrJoin(meanings, " + ");
@@ -70,7 +74,7 @@ std::variant<Fuser::Plan, Verdict> Fuser::MakePlan(Ledger& ledger, Nodes nodes,
   group.tmp_buffers = EncodeTmpBuffers(stages->front());
   group.verified = options_.verify;
   HostNode node{.op = group.op, .domain = std::string(kDomain)};
-  node.attributes.emplace(kProgramAttribute, EncodeProgram(fused));
+  node.attributes.emplace(kProgramAttribute, program);
   node.attributes.emplace(kTmpBuffersAttribute, group.tmp_buffers);
   if (options_.accept) {
     if (std::optional<Refusal> refusal = options_.accept(node, fused))

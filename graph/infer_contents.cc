@@ -162,8 +162,10 @@ absl::Status InferContents(const Graph& graph, Node& node) {
 
   const std::optional<Shape>& shape = node.type.shape;
   const std::optional<int64_t> length = shape ? ElementCount(*shape).constant() : std::nullopt;
-  // A broadcast may be as long as a tensor's axis, unless it is known to be short.
-  const bool may_be_long = length ? *length > kMaxLength : node.op == Op::kBroadcast && shape;
+  // A broadcast may be as long as a tensor's axis, unless it is known to be short. One whose length
+  // waits for a rank is decided once that is known: a stored program has no ranks.
+  const bool may_be_long =
+      length ? *length > kMaxLength : node.op == Op::kBroadcast && graph[node.args[1]].contents;
   node.is_static = Folds(node.op) && node.type.dtype != DType::kU64 && !may_be_long &&
                    (!shape || shape->size() <= 1);
   if (node.is_static && length) {

@@ -29,20 +29,4 @@ Slots AssignSlots(absl::Span<const Life> lives, bool in_place) {
   return slots;
 }
 
-std::vector<Life> LivesOf(const TileProgram& program, absl::Span<const int> schedule,
-                          absl::Span<const int> kept) {
-  std::vector<Life> lives(program.code.size());
-  int step = 0;
-  for (int value : schedule) {
-    const Instruction& instruction = program.code[value];
-    for (int arg : instruction.args) {
-      if (arg >= 0) lives[arg].last = step;
-    }
-    lives[value] = {step, step, static_cast<int>(instruction.level)};
-    ++step;
-  }
-  for (int value : kept) lives[value].last = step;
-  return lives;
-}
-
 }  // namespace fusewell

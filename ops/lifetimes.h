@@ -26,9 +26,4 @@ struct Slots {
 // that is last read at the step that writes it.
 Slots AssignSlots(absl::Span<const Life> lives, bool in_place);
 
-// The life of each instruction when those of `schedule` run in that order, with its Level as its
-// pool. The others get no slot. Those in `kept` live to the end.
-std::vector<Life> LivesOf(const TileProgram& program, absl::Span<const int> schedule,
-                          absl::Span<const int> kept);
-
 }  // namespace fusewell

@@ -131,6 +131,8 @@ class Planner {
     if (op_.ascend_tmp != nullptr && !work.transposed) {
       if (work.reduces && !work.streamed_tmp) work.streamed_tmp = work.tmp;
       if (!work.reduces) work.streamed_tmp.reset();
+      // Only our own kernel reads past its last operand.
+      std::erase_if(work.queues, [](const Queue& q) { return q.holds == Queue::Holds::kScalar; });
       const Type tile = {MainInput().dtype, Shape{Expr::Symbol(kRows), Expr::Symbol(kCols)}};
       plan.tmp_buffers = work.tmp = op_.ascend_tmp(tile, platform_.family);
       for_whole = op_.ascend_tmp(MainInput(), platform_.family);

@@ -20,6 +20,11 @@ void Tune(Policy& policy, DType dtype) {
   policy.double_buffer_above = 1024;
 }
 
+// What those budgets leave beside the three queues: one tile of floats, and three more to widen.
+std::vector<TmpBuffer> AscendTmp(const Type& x, Family /*family*/) {
+  return {{(x.dtype == DType::kF32 ? 4 : 16) * AlignUp(ElementCount(*x.shape), 8)}};
+}
+
 }  // namespace
 
 OpDef AtanGradOp() {
@@ -28,7 +33,8 @@ OpDef AtanGradOp() {
           .inputs = {{"x"}, {"dy"}},
           .outputs = {{"dx"}},
           .body = Body,
-          .tune = Tune};
+          .tune = Tune,
+          .ascend_tmp = AscendTmp};
 }
 
 }  // namespace fusewell::library

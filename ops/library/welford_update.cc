@@ -22,7 +22,7 @@ Results Body(const OpCall& call) {
   // Lanes past a row's end may hold anything, NaN included, so they are selected, not scaled, away.
   const Val idle = Equal(count, 0);
   const Val delta = x - mean;
-  const Val new_mean = mean + delta * (1 / count);
+  const Val new_mean = mean + delta / count;
   const Val new_m2 = m2 + delta * (x - new_mean);
   return {{Cast(Where(idle, mean, new_mean), call.inputs[1]->dtype()),
            Cast(Where(idle, m2, new_m2), call.inputs[2]->dtype())}};

@@ -23,9 +23,7 @@ TYPE_NUMBERS = {
 }  # fmt: skip
 EPSILON = {np.float32: 2.0**-23, np.float16: 2.0**-10, bfloat16: 2.0**-7}
 
-slow = pytest.mark.skipif(
-    "FUSEWELL_SLOW" not in os.environ, reason="FUSEWELL_SLOW=1 runs it"
-)
+slow = pytest.mark.skipif("FUSEWELL_SLOW" not in os.environ, reason="FUSEWELL_SLOW=1 runs it")
 
 
 class Tensor(c.Structure):
@@ -80,13 +78,9 @@ class Executor:
         self.op, self.size, self.handle = op, c.c_uint64(), c.c_void_p()
         self.arguments = arguments  # Keeps the arrays alive.
         first_phase = getattr(lib, f"fw{op}GetWorkspaceSize")
-        check(
-            first_phase(*map(to_c, arguments), c.byref(self.size), c.byref(self.handle))
-        )
+        check(first_phase(*map(to_c, arguments), c.byref(self.size), c.byref(self.handle)))
         self.memory = np.full(self.size.value + 2 * 129, 0xFF, np.uint8)
-        self.workspace = c.c_void_p(
-            self.memory[129:].ctypes.data if self.size.value else None
-        )
+        self.workspace = c.c_void_p(self.memory[129:].ctypes.data if self.size.value else None)
 
     def run(self):
         check(getattr(lib, f"fw{self.op}")(self.workspace, self.size, self.handle))
@@ -100,9 +94,7 @@ def call(op, *arguments):
 
 def call_program(text, inputs, outputs):
     arrays = [(Tensor * len(side))(*map(tensor, side)) for side in (inputs, outputs)]
-    return call(
-        "Program", text.encode(), arrays[0], len(inputs), arrays[1], len(outputs)
-    )
+    return call("Program", text.encode(), arrays[0], len(inputs), arrays[1], len(outputs))
 
 
 def normal(shape, dtype=np.float32, seed=0):
@@ -112,9 +104,7 @@ def normal(shape, dtype=np.float32, seed=0):
 def assert_close(actual, expected, dtype=np.float32):
     assert actual.shape == np.shape(expected)
     tolerance = max(EPSILON[dtype], 4e-6)
-    np.testing.assert_allclose(
-        actual.astype(np.float64), expected, tolerance, tolerance
-    )
+    np.testing.assert_allclose(actual.astype(np.float64), expected, tolerance, tolerance)
 
 
 def last_axis(x):
@@ -152,10 +142,7 @@ def welford_update(x, old_mean, m2):
 
 
 def welford_finalize(means, m2):
-    return [
-        np.squeeze(v, last_axis(means))
-        for v in (mean(means), mean(m2) / 3 + variance(means))
-    ]
+    return [np.squeeze(v, last_axis(means)) for v in (mean(means), mean(m2) / 3 + variance(means))]
 
 
 @dataclass
@@ -172,18 +159,14 @@ class Op:
     def make_inputs(self, shape, dtype):
         def make(seed, kind):
             x = normal(shape[-1:] if kind == "r" else shape, np.float64, seed)
-            return np.asarray({"u": np.sin(9 * x), "p": x * x}.get(kind, x)).astype(
-                dtype
-            )
+            return np.asarray({"u": np.sin(9 * x), "p": x * x}.get(kind, x)).astype(dtype)
 
         return [make(seed, kind) for seed, kind in enumerate(self.inputs)]
 
     def expected(self, inputs):
         with np.errstate(all="ignore"):
             results = self.reference(*(x.astype(np.float64) for x in inputs))
-        return [
-            np.asarray(r) for r in (results if isinstance(results, list) else [results])
-        ]
+        return [np.asarray(r) for r in (results if isinstance(results, list) else [results])]
 
     def plan(self, inputs, outputs):
         absent = [None] * self.absent_outputs
@@ -210,9 +193,7 @@ OPS = [
         [-1, 1e-5],
         3,
     ),
-    Op(
-        "RMSNorm", "nr", lambda x, s: x / np.sqrt(mean(x * x) + 1e-5) * s, [-1, 1e-5], 1
-    ),
+    Op("RMSNorm", "nr", lambda x, s: x / np.sqrt(mean(x * x) + 1e-5) * s, [-1, 1e-5], 1),
     Op("GroupNorm", "n", instance_norm, [None, None, 1, 1e-5]),
     Op(
         "L2Norm",

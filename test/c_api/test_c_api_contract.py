@@ -42,9 +42,7 @@ def addresses(*arrays):
 
 def test_exports_are_the_functions_of_the_header():
     header = (ROOT / "plugin/c_api/fusewell.h").read_text()
-    symbols = subprocess.check_output(
-        ["nm", "-D", "--defined-only", LIBRARY], text=True
-    )
+    symbols = subprocess.check_output(["nm", "-D", "--defined-only", LIBRARY], text=True)
     exported = {line.split()[-1] for line in symbols.splitlines()}
     assert exported == set(re.findall(r"^FW_API .*?(fw\w+)\(", header, re.MULTILINE))
     planned = set(re.findall(r"fw(\w+)GetWorkspaceSize", symbols))
@@ -145,9 +143,7 @@ def test_a_kept_executor_runs_again_and_on_other_memory():
         e.run()
         assert_close(y, np.arccos(x))
     with fails(INVALID, "plan again"):
-        check(
-            lib.fwSetExecutorAddresses(e.handle, addresses(other), addresses(other[1:]))
-        )
+        check(lib.fwSetExecutorAddresses(e.handle, addresses(other), addresses(other[1:])))
     y[:] = 0
     e.run()
     assert_close(y, np.arccos(x))
@@ -174,15 +170,10 @@ def scattered(array, random):
     """A copy with permuted, stepped and reversed axes, and the array that it is a view of."""
     order = random.permutation(array.ndim)
     steps = random.choice([1, 1, 2, -1, -3], array.ndim)
-    shape = [
-        array.shape[axis] * abs(step) + 1
-        for axis, step in zip(order, steps, strict=True)
-    ]
+    shape = [array.shape[axis] * abs(step) + 1 for axis, step in zip(order, steps, strict=True)]
     base = np.full(shape, 77, array.dtype)
     view = base[tuple(slice(None, None, step) for step in steps)]
-    view = view[tuple(slice(array.shape[axis]) for axis in order)].transpose(
-        np.argsort(order)
-    )
+    view = view[tuple(slice(array.shape[axis]) for axis in order)].transpose(np.argsort(order))
     view[...] = array
     return view, base
 
@@ -195,9 +186,7 @@ def test_strided_views_touch_only_their_elements(op, dtype):
         inputs = op.make_inputs(tuple(random.integers(1, [5, 20, 70])), dtype)
         expected = op.expected(inputs)
         outputs = [scattered(np.zeros(e.shape, dtype), random) for e in expected]
-        op.plan(
-            [scattered(x, random)[0] for x in inputs], [view for view, _ in outputs]
-        ).run()
+        op.plan([scattered(x, random)[0] for x in inputs], [view for view, _ in outputs]).run()
         for (view, base), wanted in zip(outputs, expected, strict=True):
             assert_close(view, wanted, dtype)
             view[...] = 77
@@ -246,12 +235,12 @@ def test_outputs_are_refused_exactly_when_they_share_memory():
 @pytest.mark.parametrize(
     ("text", "formula"),
     [
-        ("x: f32; e = exp(x); return e / sum(e, axes=[-1])", lambda x: np.exp(x) / np.exp(x).sum(1)[:, None]),
+        ("x: f32; return x / max(x, axes=[-1])", lambda x: x / x.max(1, keepdims=True)),
         ("v1; x: f32; return -x", lambda x: -x),
         ("v: f32; return transpose(v) + v", lambda x: x.T + x),
         ("x: f32; return x - mean(x, axes=[1], keepdims=0)", lambda x: x - x.mean(1)),
     ],
-)  # fmt: skip
+)
 def test_a_program_runs_in_place(text, formula):
     x = normal((200, 200))
     expected = formula(x.astype(np.float64))

@@ -96,17 +96,13 @@ def test_group_norm_scales_each_channel():
 
 @every_float
 @pytest.mark.parametrize("batch", [1, 5, 8])
-@pytest.mark.parametrize(
-    "tile", [[1, 4, 1, 64], [3, 32, 1, 256], [2, 5, 9, 100], [2**62] * 4]
-)
+@pytest.mark.parametrize("tile", [[1, 4, 1, 64], [3, 32, 1, 256], [2, 5, 9, 100], [2**62] * 4])
 def test_softmax_loses_nothing_to_its_tile(dtype, batch, tile):
     x, y = normal((2, batch, 32, 1, 256), dtype)
     call("Softmax", x, -1, tile, y)
     e = np.exp(x.astype(float))
     tolerance = max(EPSILON[dtype], 1e-6)
-    np.testing.assert_allclose(
-        y.astype(float), e / e.sum(-1, keepdims=True), tolerance, 6e-8
-    )
+    np.testing.assert_allclose(y.astype(float), e / e.sum(-1, keepdims=True), tolerance, 6e-8)
 
 
 def log_add_exp(a, b, base=-1.0, scale=1.0, shift=0.0, dtype=np.float32):
@@ -123,10 +119,7 @@ def test_log_add_exp_takes_any_types_up_to_rank_8(dtype, a_type):
             20 * normal((2, 1, 3, 1, 2, 1, 1, 9)),
             20 * normal((2, 1, 2, 1, 2, 3, 1), seed=1),
         )
-        a, b = (
-            (abs(v) if t[0] == "u" else v).astype(t)
-            for v, t in ((a, a_type), (b, b_type))
-        )
+        a, b = ((abs(v) if t[0] == "u" else v).astype(t) for v, t in ((a, a_type), (b, b_type)))
         expected = np.logaddexp(a.astype(float), b.astype(float))
         assert_close(log_add_exp(a, b, dtype=dtype), expected, dtype)
 
@@ -145,16 +138,12 @@ def test_log_add_exp_at_infinities(base):
         f32(INF, -INF, INF, -INF, INF, np.nan, 1),
         f32(INF, -INF, -INF, 3, 3, INF, np.nan),
     )
-    np.testing.assert_array_equal(
-        log_add_exp(a, b, base), [INF, -INF, INF, 3, INF, np.nan, np.nan]
-    )
+    np.testing.assert_array_equal(log_add_exp(a, b, base), [INF, -INF, INF, 3, INF, np.nan, np.nan])
 
 
 def test_log_add_exp_keeps_tiny_results():
     b = -np.arange(87, dtype=np.float32)
-    np.testing.assert_allclose(
-        log_add_exp(f32(0), b), np.log1p(np.exp(b.astype(float))), 4e-7
-    )
+    np.testing.assert_allclose(log_add_exp(f32(0), b), np.log1p(np.exp(b.astype(float))), 4e-7)
 
 
 @pytest.mark.parametrize(
@@ -172,9 +161,7 @@ def test_log_add_exp_with_base_scale_and_shift(base, scale, shift):
     log = 1 if abs(base) == 1 else np.log(base)
     power = (shift - scale * abs(a.astype(float) - b)) * log
     expected = np.maximum(a, b) + np.logaddexp(0, power) / log
-    np.testing.assert_allclose(
-        log_add_exp(a, b, base, scale, shift), expected, 2e-6, 4e-5
-    )
+    np.testing.assert_allclose(log_add_exp(a, b, base, scale, shift), expected, 2e-6, 4e-5)
 
 
 def worst_acos_ulps(bits):
@@ -209,9 +196,7 @@ def test_acos_is_within_4_ulp_for_every_float():
 
 @every_float
 def test_acos_is_nan_outside_its_domain(dtype):
-    x = np.array(
-        [1 + EPSILON[dtype], -1 - EPSILON[dtype], 3e4, INF, -INF, np.nan], dtype
-    )
+    x = np.array([1 + EPSILON[dtype], -1 - EPSILON[dtype], 3e4, INF, -INF, np.nan], dtype)
     call("Acos", x, x)
     assert np.isnan(x).all()
 

@@ -1,4 +1,4 @@
-"""Each op against float64, by Huawei's measure. Run as a script, it prints the table of the docs."""
+"""Each op against float64, by Huawei's measure. As a script, it prints the table of the docs."""
 
 import numpy as np
 from c_api_binding import FLOATS, OPS, every_float, every_op
@@ -15,9 +15,7 @@ def relative_errors(actual, exact):
 def measure(op, dtype):
     """Relative errors; those of the exact result rounded once; absolute errors."""
     inputs = op.make_inputs(SHAPE, dtype)
-    actual, exact = (
-        np.concatenate(r, None) for r in (op.compute(inputs), op.expected(inputs))
-    )
+    actual, exact = (np.concatenate(r, None) for r in (op.compute(inputs), op.expected(inputs)))
     best = relative_errors(exact.astype(dtype), exact)
     return relative_errors(actual, exact), best, abs(actual.astype(np.float64) - exact)
 

@@ -1,0 +1,110 @@
+"""`fusewell tile` and `fusewell ops`."""
+
+import json
+import os
+import subprocess
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).resolve().parents[2]
+FUSEWELL = Path(os.environ.get("FUSEWELL_BUILD", ROOT / "build")) / "bin" / "fusewell"
+
+
+def run(line, *more):
+    command = [FUSEWELL, *line.split(), *more]
+    return subprocess.run(command, cwd=ROOT, capture_output=True, text=True, check=False)
+
+
+def report(line, *more):
+    result = run(line, *more, "--json")
+    assert result.returncode == 0, result.stderr
+    return json.loads(result.stdout)
+
+
+def test_every_listed_op_can_be_shown_and_tiled():
+    ops = report("ops")["ops"]
+    assert [line.split()[0] for line in run("ops").stdout.splitlines()] == [o["name"] for o in ops]
+    for op in ops:
+        assert op["summary"] in run("ops", op["name"]).stdout
+        if op["inputs"]:
+            assert report("tile --shape 10x100", op["name"])["block_dim"] == 1
+
+
+def test_ops_shows_tmp_buffers_as_expressions():
+    buffers = report("ops welford_update")["tmp_buffers"]
+    assert "v1 Ascend910B fast tile: 512 * ceildiv(cols * rows, 64)" in buffers
+
+
+def test_the_plan_of_an_op():
+    plan = report("tile WelfordUpdate --shape 10x100 --dtype float32 --platform Ascend910B4")
+    assert (plan["block_dim"], plan["tmp_bytes"]) == (1, 8192)
+    assert 8192 < plan["ub_bytes"] <= 188416
+    text = run("tile Acos --shape 2094081 --platform 910B4").stdout
+    assert "39 cores x 52352 elements, in 12 loops of 4736 (the last 256)" in text
+
+
+def test_each_input_may_have_its_own_shape_and_type():
+    plan = report(
+        "tile LogAddExp --shape 4x1 --shape scalar --dtype int8 --dtype bf16 --attr base=2"
+    )
+    assert plan["inputs"] == ["i8[4, 1]", "bf16[]"]
+
+
+def test_a_tile_and_an_axis():
+    (stage,) = report("tile Softmax --shape 5x32x1x256 --tile 1x4x1x64 --platform 910B1")["stages"]
+    assert (stage["mode"], stage["tile"]) == ("streamed", {"rows": 4, "cols": 64})
+    (stage,) = report("tile Softmax --shape 5x32x256 --attr axis=1")["stages"]
+    assert stage["work"] == {"rows": 1280, "cols": 32}
+
+
+def test_a_platform_file(tmp_path):
+    ini = tmp_path / "board.ini"
+    ini.write_text(
+        "[version]\nSoC_version=Board\nNpuArch=2201\n"
+        "[SoCInfo]\nai_core_cnt=3\n[AICoreSpec]\nub_size=32768\n"
+    )
+    plan = report("tile AtanGrad --shape 100000 --platform", ini)
+    assert (plan["platform"], plan["block_dim"], plan["stages"][0]["ub_factor"]) == (
+        "Board",
+        3,
+        864,
+    )
+
+
+def test_a_model_is_tiled_alike_before_and_after_fusing(tmp_path):
+    fused = tmp_path / "fused.onnx"
+    count = sum(
+        len(group["instances"]) for group in report("fuse examples/block.onnx -o", fused)["fused"]
+    )
+    line = "tile --dim batch=8 --dim seq=128 --platform Ascend950"
+    nodes = report(line, fused)["nodes"]
+    assert len(nodes) == count > 0
+    assert all(node["block_dim"] > 1 and node["ub_bytes"] <= 253952 for node in nodes)
+    assert report(line, "examples/block.onnx")["nodes"] == nodes
+
+
+@pytest.mark.parametrize(
+    ("line", "code", "message"),
+    [
+        ("ops Frob", 2, "no op 'Frob'"),
+        ("tile Acos", 2, "needs --shape"),
+        ("tile Acos --shape 3x-1", 2, "not '3x-1'"),
+        ("tile Acos --shape 3 --dtype float8", 2, "not 'float8'"),
+        ("tile Acos --shape 3 --platform Ascend1", 2, "unknown platform"),
+        ("tile Acos --shape 3 --platform missing.ini", 3, "missing.ini"),
+        ("tile Acos --shape 3 --dtype int32", 3, "x must be f32, f16 or bf16"),
+        ("tile Acos --shape 3 --dtype bfloat16 --platform Ascend310P", 3, "Ascend310P has no bf16"),
+        ("tile Acos --shape 4294967296x4294967296", 3, "overflow"),
+        ("tile LogAddExp --shape 4294967296x1 --shape 4294967296", 3, "overflow"),
+        ("tile Softmax --shape 999x999 --tile 999x999 --platform 910B4", 3, "bytes of UB"),
+        ("tile Softmax --shape 3 --attr axis=last", 3, "axis must be an integer"),
+        ("tile examples/block.onnx", 2, "--dim NAME=N for batch, seq"),
+        ("tile examples/block.onnx --dim bach=1", 2, "'bach'"),
+        ("tile missing.onnx", 3, "missing.onnx"),
+    ],
+)
+def test_a_mistake_gets_one_line(line, code, message):
+    result = run(line)
+    assert (result.returncode, result.stdout, result.stderr.count("\n")) == (code, "", 1)
+    assert message in result.stderr
