@@ -78,6 +78,16 @@ std::set<std::string> NamedSymbols(const std::vector<Job>& jobs) {
   return symbols;
 }
 
+absl::StatusOr<std::set<std::string>> SymbolsOf(const std::filesystem::path& path) {
+  FW_ASSIGN_OR_RETURN(const std::unique_ptr<Model> model, OpenModel(path));
+  FW_ASSIGN_OR_RETURN(const std::vector<ModelGraph> graphs, InFile(path, model->Graphs()));
+  std::set<std::string> symbols;
+  for (const ModelGraph& part : graphs) {
+    for (const HostValue& value : part.graph.values) AddNamedSymbols(value.type, symbols);
+  }
+  return symbols;
+}
+
 void Bind(const Bindings& bindings, Job& job) {
   for (std::optional<Type>& input : job.inputs) {
     if (!input || !input->shape) continue;
@@ -163,17 +173,15 @@ class TileCommand : public Command {
 
   // The model's fused nodes, or those that `fuse` would give it, with the --dim extents.
   absl::StatusOr<std::vector<Job>> ModelJobs() const {
-    FW_ASSIGN_OR_RETURN(const std::unique_ptr<Model> model, OpenModel(subject_));
+    FW_ASSIGN_OR_RETURN(const std::set<std::string> symbols, SymbolsOf(subject_));
+    FW_ASSIGN_OR_RETURN(const Bindings bindings, ParseDims(dims_, symbols));
+    const OpenOptions open = {.extents = bindings};
+    FW_ASSIGN_OR_RETURN(const std::unique_ptr<Model> model, OpenModel(subject_, open));
     FW_ASSIGN_OR_RETURN(std::vector<Job> jobs, InFile(subject_, FusedNodes(*model)));
     if (jobs.empty()) {
-      FW_ASSIGN_OR_RETURN(const Fusion fusion, Fuse(subject_, {.emit = "fused"}));
+      FW_ASSIGN_OR_RETURN(const Fusion fusion, Fuse(subject_, {.emit = "fused", .open = open}));
       FW_ASSIGN_OR_RETURN(jobs, InFile(subject_, FusedNodes(*fusion.model)));
     }
-    std::set<std::string> symbols = NamedSymbols(jobs);
-    FW_ASSIGN_OR_RETURN(const std::vector<ModelGraph> graphs, InFile(subject_, model->Graphs()));
-    const HostGraph& main = graphs.front().graph;
-    for (const int input : main.inputs) AddNamedSymbols(main.values[input].type, symbols);
-    FW_ASSIGN_OR_RETURN(const Bindings bindings, ParseDims(dims_, symbols));
     for (Job& job : jobs) Bind(bindings, job);
     if (const std::set<std::string> left = NamedSymbols(jobs);
         !left.empty() && std::ranges::none_of(jobs, IsStatic)) {

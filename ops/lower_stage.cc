@@ -99,6 +99,12 @@ class StageWriter {
     if (KindOf(node.op) == OpKind::kReduce && nest_.SetOf(operands[0]) == nest_.SetOf(id)) {
       return node.op == Op::kVariance ? Emit(Op::kSub, x, x) : x;  // Of one element.
     }
+    // Of no elements they would be infinite, and a bool must be 0 or 1.
+    if (node.type.dtype == DType::kBool && (node.op == Op::kMax || node.op == Op::kMin)) {
+      const int extreme = Emit(step);
+      return node.op == Op::kMax ? Emit(Op::kMaximum, extreme, Number(0))
+                                 : Emit(Op::kMinimum, extreme, Number(1));
+    }
     if (node.op == Op::kCast) return Convert(x, graph_[operands[0]].type.dtype, node.type.dtype);
     if (node.op == Op::kPow && code()[step.args[1]].op == Op::kConstant) {
       const float exponent = code()[step.args[1]].constant;

@@ -56,6 +56,9 @@ struct OpenOptions {
   int64_t opset = 0;     // The ONNX opset to convert the model to first; 0 keeps its own.
   // Shows each fused node of an ONNX model as its function: what runs without Fusewell's kernels.
   bool fused_as_functions = false;
+  // Numbers for symbolic dimensions, where a format's inference can use them: with these it finds
+  // shapes that it cannot in general. The model then holds only for them, so do not save it.
+  Bindings extents;
 };
 
 // Whether its ending is that of a format.

@@ -302,8 +302,9 @@ class Inference {
 
 }  // namespace
 
-absl::Status InferTypes(Scope& root, const OpsetImports& imports) {
+absl::Status InferTypes(Scope& root, const OpsetImports& imports, const Bindings& extents) {
   Shared shared{imports};
+  for (const auto& [name, extent] : extents) shared.dimensions.Equate(Expr::Symbol(name), extent);
   Inference(root, nullptr, shared).Run({});
   return shared.status;
 }

@@ -11,6 +11,6 @@
 namespace fusewell::onnx_file {
 
 // Fills in HostValue::type throughout. Fails on a shape that overflows.
-absl::Status InferTypes(Scope& root, const OpsetImports& imports);
+absl::Status InferTypes(Scope& root, const OpsetImports& imports, const Bindings& extents);
 
 }  // namespace fusewell::onnx_file

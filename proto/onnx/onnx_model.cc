@@ -57,6 +57,7 @@ class OnnxModel final : public Model {
 
   absl::Status Open(const std::filesystem::path& path, const OpenOptions& options) {
     fused_as_functions_ = options.fused_as_functions;
+    extents_ = options.extents;
     FW_RETURN_IF_ERROR(Parse(path, document_.model()));
     FW_RETURN_IF_ERROR(CheckTensors(document_.model(), document_.external()));
     FW_RETURN_IF_ERROR(Read());
@@ -144,12 +145,13 @@ class OnnxModel final : public Model {
     FW_RETURN_IF_ERROR(functions_->Check());
     FW_ASSIGN_OR_RETURN(std::unique_ptr<Scope> root, ReadScopes(document_, *functions_));
     FW_RETURN_IF_ERROR(CheckFusedOps(*root, functions_->imports()));
-    FW_RETURN_IF_ERROR(InferTypes(*root, functions_->imports()));
+    FW_RETURN_IF_ERROR(InferTypes(*root, functions_->imports(), extents_));
     root_ = std::move(root);
     return absl::OkStatus();
   }
 
   bool fused_as_functions_ = false;
+  Bindings extents_;
   // Reading fills caches in these.
   mutable Document document_;
   mutable std::optional<LocalFunctions> functions_;

@@ -5,6 +5,7 @@ import os
 import subprocess
 from pathlib import Path
 
+import onnx
 import pytest
 
 ROOT = Path(__file__).resolve().parents[2]
@@ -82,6 +83,20 @@ def test_a_model_is_tiled_alike_before_and_after_fusing(tmp_path):
     assert len(nodes) == count > 0
     assert all(node["block_dim"] > 1 and node["ub_bytes"] <= 253952 for node in nodes)
     assert report(line, "examples/block.onnx")["nodes"] == nodes
+
+
+def test_extents_settle_shapes_that_symbols_cannot(tmp_path):
+    """Position embeddings are cut to the sequence's length like this."""
+    text = """<ir_version: 9, opset_import: ["": 18]>
+    g (float[seq, 8] x, float[512, 8] table) => (float[?, 8] y) <int64[1] zero = {0}> {
+      length = Shape<end = 1>(x)
+      part = Slice(table, zero, length, zero)
+      sum = Add(x, part)
+      y = Softmax(sum)
+    }"""
+    onnx.save(onnx.parser.parse_model(text), tmp_path / "model.onnx")
+    (node,) = report("tile --dim seq=5", tmp_path / "model.onnx")["nodes"]
+    assert node["stages"][0]["work"] == {"rows": 5, "cols": 8}
 
 
 @pytest.mark.parametrize(
