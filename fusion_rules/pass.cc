@@ -17,6 +17,7 @@ struct Pass::State {
   Report report;
   Fuser fuser{options};
   std::map<int64_t, RuleRewriter> rewriters;  // By opset, which decides the builtin rules.
+  int64_t reported = 0;  // The progress of the current graph, which later sweeps do not set back.
 
   absl::Status CheckDisabled(const std::vector<Rule>& builtin) const {
     std::set<std::string_view> names;
@@ -54,14 +55,14 @@ struct Pass::State {
 
   // Shows `rewrite` the region around each reduction, or around each other node, that is free.
   void Sweep(Ledger& ledger, bool from_reductions, bool must_gain,
-             absl::FunctionRef<void(Nodes)> rewrite) const {
+             absl::FunctionRef<void(Nodes)> rewrite) {
     Dataflow& flow = ledger.flow();
     const Imported& imported = flow.imported();
     std::vector<bool> seen(imported.nodes.size());
     int64_t done = 0;
     for (const int seed : imported.order) {
-      if (++done % 1024 == 0 && options.progress && from_reductions) {
-        options.progress(done, std::ssize(imported.order));
+      if (++done % 1024 == 0 && options.progress && done > reported) {
+        options.progress(reported = done, std::ssize(imported.order));
       }
       const ImportedNode& node = imported.nodes[seed];
       if (!flow.IsFree(seed) || seen[seed] || (node.reduction >= 0) != from_reductions ||
@@ -90,6 +91,7 @@ const Report& Pass::report() const { return state_->report; }
 
 absl::StatusOr<Patch> Pass::Run(const HostGraph& graph) {
   State& state = *state_;
+  state.reported = 0;
   const bool fuses = state.options.emit == Emit::kFused;
   FW_ASSIGN_OR_RETURN(RuleRewriter * rules, state.RewriterFor(graph));
   FW_ASSIGN_OR_RETURN(const Imported imported,
@@ -108,6 +110,8 @@ absl::StatusOr<Patch> Pass::Run(const HostGraph& graph) {
     const auto whole = [&](Nodes nodes) { state.fuser.Rewrite(ledger, nodes); };
     state.Sweep(ledger, true, /*must_gain=*/true, whole);
     if (state.options.elementwise) state.Sweep(ledger, false, /*must_gain=*/true, whole);
+    // A reduction that was left over a conflict may fuse now that its neighbours are taken.
+    state.Sweep(ledger, true, /*must_gain=*/true, whole);
   }
   return std::move(ledger).Finish(state.dialect);
 }

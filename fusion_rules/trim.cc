@@ -253,7 +253,8 @@ class Trimmer {
     const bool leads = (producer & alive_) == 0;
     const bool trails = (view.readers & alive_) == 0;
     if (leads && (trails || flow_.IsReadOutside(value, nodes_))) return false;
-    if (leads ? HasSibling(view) : !trails) return true;
+    // A leading view may lie inside the region all the same, if it reads a member's shape.
+    if (leads ? HasSibling(view) || (view.ancestors & alive_) != 0 : !trails) return true;
     if (trails && IsStoredAnyway(producer, from)) return false;
     if (nest_->SetOf(from) != space_) return !view.transposes && !(trails && view.broadcasts);
     if (nest_->DimsOf(from) == nest_->DimsOf(to)) return graph_[to].op == Op::kCast;  // Identity.

@@ -59,7 +59,7 @@ bool Folds(Op op) {
     case Op::kCast:
       return true;
     default:
-      return KindOf(op) != OpKind::kElementwise && KindOf(op) != OpKind::kReduce;
+      return KindOf(op) != OpKind::kElementwise;
   }
 }
 
@@ -154,8 +154,10 @@ absl::StatusOr<std::optional<Shape>> Fold(const Graph& graph, const Node& node, 
 absl::Status InferContents(const Graph& graph, Node& node) {
   const bool exact = IsExact(node.type.dtype);
   node.contents.reset();
+  // A reduction needs a loop even if it reads a constant and gives one number.
   node.is_static = node.op == Op::kShape ||
-                   (node.op != Op::kInput && std::ranges::all_of(node.args, [&](ValueId arg) {
+                   (node.op != Op::kInput && KindOf(node.op) != OpKind::kReduce &&
+                    std::ranges::all_of(node.args, [&](ValueId arg) {
                       return graph[arg].is_static && (!exact || IsExact(graph[arg].type.dtype));
                     }));
   if (!exact || !node.is_static) return absl::OkStatus();

@@ -257,8 +257,8 @@ class Intervals {
 
   Interval Sum(DType dtype, absl::Span<const Interval> row, double divisor) const {
     if (divisor == 0) return kOnlyNan;
-    Interval total;
-    double positive = 0;  // The most that a partial sum can reach, either way.
+    Interval total = Point(-0.0);  // A sum of negative zeros may have either sign.
+    double positive = 0;           // The most that a partial sum can reach, either way.
     double negative = 0;
     double size = 0;
     for (const Interval& x : row) {
@@ -274,7 +274,7 @@ class Intervals {
     const Format& format = FormatOf(dtype);
     const double error = SumError(static_cast<double>(row.size())) * slack_ * format.unit * size;
     Interval result = {(total.lo - error) / divisor, (total.hi + error) / divisor, total.nan};
-    if (negative == 0) result.lo = std::max(0.0, result.lo);
+    if (negative == 0) result.lo = std::max(result.lo, 0.0);
     if (positive == 0) result.hi = std::min(0.0, result.hi);
     // Partial sums of 16-bit floats are kept in fp32.
     const double overflow = FormatOf(ComputesInF32(dtype) ? DType::kF32 : dtype).overflow - error;

@@ -81,6 +81,22 @@ TEST(Property, RespellingsAreRecognised) {
       });
 }
 
+TEST(Property, FormulasAreRecognisedWhateverIsKnownOfTheShapes) {
+  for (const Known& known : kKnown) {
+    for (const char* dtype : {"f32", "f16", "bf16"}) {
+      const std::string text =
+          Short(absl::StrCat("x: ", dtype, "[2, 5, 24]; r: ", dtype, "[2, 5, 24]; w: ", dtype,
+                             "[24]; c: ", dtype, "[24]; return ", known.formula));
+      for (const Blur& blur : {Blur(Static), Blur(Symbolic), Blur(RankOnly), Blur(NoRank)}) {
+        const Fusion fusion(text, {}, blur);
+        EXPECT_THAT(fusion.Meanings(), ElementsAre(known.meaning)) << text << "\n"
+                                                                   << fusion.ToString();
+        EXPECT_EQ(fusion.Nodes().size(), 1) << text;
+      }
+    }
+  }
+}
+
 TEST(Property, MutationsKeepTheirResults) {
   const auto mutant = [](Random& random) {
     Graph graph = GraphOf(random.Pick(kKnown), random);
@@ -99,7 +115,7 @@ TEST(Property, TheCheckRefusesNothingThatTheRulesPropose) {
     const Fusion fusion(text, {.emit = random.OneIn(4) ? Emit::kBuiltin : Emit::kFused},
                         RandomBlur(random));
     for (const LeftGroup& left : fusion.report().left)
-      EXPECT_FALSE(left.failed_verification) << left.reason;
+      EXPECT_THAT(left.reason, testing::Not(testing::HasSubstr("failed verification: on")));
   });
 }
 

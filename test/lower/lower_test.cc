@@ -65,6 +65,11 @@ TEST(Lower, ShapeArithmeticBecomesANumber) {
   EXPECT_THAT(Listing("x: f32[3, n]; return x / count(x)"), HasSubstr("shape 3 * n"));
 }
 
+TEST(Lower, AReductionOfAConstantRunsInALoop) {
+  EXPECT_EQ(Listing("return max(f32[2](1, 2))"),
+            "v0: element = input 0\nv1: row = max v0\noutput 0 = v1\n");
+}
+
 TEST(Lower, LoopsFollowTheInputsMemoryOrder) {
   const Stage stage = StagesOf("x: f32[2, 1, 3]; return transpose(exp(x))")[0];
   EXPECT_THAT(stage.inputs[0].dims, ElementsAre(ElementsAre(0), IsEmpty(), ElementsAre(1)));
