@@ -56,7 +56,7 @@ Rule RmsNormRule() {
 }
 
 Rule LogSumExpRule(int64_t opset) {
-  Rule rule = {.name = "log_sum_exp",
+  Rule rule = {.name = "logsumexp",
                .formula = "y = log_sum_exp(x)",
                .operands = {{"x"}},
                .dtypes = Floats(opset, 13),

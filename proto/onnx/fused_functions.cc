@@ -9,6 +9,7 @@
 #include "graph/status.h"
 #include "ops/check_fused_nodes.h"
 #include "ops/fused_node.h"
+#include "proto/onnx/schemas.h"
 #include "proto/onnx/tensors.h"
 #include "proto/onnx/walk.h"
 
@@ -100,6 +101,7 @@ class BodyWriter {
     if (!CanonicalDomain(node.domain).empty()) copy.set_domain(node.domain);
     Import(*function_.mutable_opset_import(), node.domain,
            VersionOf(imports_, node.domain).value_or(1));
+    if (const auto* schema = SchemaOf(copy, scope_.host.opset)) AddDefaults(*schema, copy);
     *function_.add_node() = copy;
   }
 

@@ -201,6 +201,19 @@ class Inference {
     return SchemaOf(proto, VersionOf(shared_.imports, proto.domain()).value_or(0));
   }
 
+  // A convolution's input has the rank of its kernel, so a rank that was lost is found again here.
+  void RankFromKernel(const HostNode& node) {
+    const bool convolves =
+        node.op == "Conv" || node.op == "ConvTranspose" || node.op == "ConvInteger";
+    if (!convolves || !CanonicalDomain(node.domain).empty() || node.inputs.size() < 2 ||
+        node.inputs[0] == kAbsent || node.inputs[1] == kAbsent) {
+      return;
+    }
+    std::optional<Shape>& shape = host_.values[node.inputs[0]].type.shape;
+    const std::optional<Shape>& kernel = host_.values[node.inputs[1]].type.shape;
+    if (!shape && kernel) std::ranges::generate(shape.emplace(kernel->size()), UnknownDim);
+  }
+
   std::vector<TypeProto> InferOpaque(int index) {
     const auto children = std::ranges::equal_range(scope_.children, index, {}, &Scope::Child::node);
     std::deque<TypeProto> types;
@@ -218,6 +231,7 @@ class Inference {
       return outputs;
     };
 
+    RankFromKernel(host_.nodes[index]);
     std::deque<onnx::TensorProto> tensors;
     std::deque<onnx::TensorShapeProto> shapes;
     std::vector<KnownInput> inputs;

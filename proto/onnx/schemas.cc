@@ -66,6 +66,15 @@ const onnx::OpSchema* SchemaOf(const onnx::NodeProto& node, int64_t version) {
                                         std::string(CanonicalDomain(node.domain())));
 }
 
+void AddDefaults(const onnx::OpSchema& schema, onnx::NodeProto& node) {
+  if (schema.has_type_and_shape_inference_function()) return;
+  for (const auto& [name, attribute] : schema.attributes()) {
+    const bool given = std::ranges::count(node.attribute(), name, &onnx::AttributeProto::name) > 0;
+    if (!given && attribute.default_value.has_type())
+      *node.add_attribute() = attribute.default_value;
+  }
+}
+
 std::vector<int> TypeClasses(const onnx::OpSchema& schema, const onnx::NodeProto& node) {
   std::vector<int> classes;
   const auto& constraints = schema.typeConstraintParams();

@@ -19,6 +19,10 @@ namespace fusewell::onnx_file {
 // Null for an op that the library does not know. `version` is that of the node's domain.
 const onnx::OpSchema* SchemaOf(const onnx::NodeProto& node, int64_t version);
 
+// Spells out the defaults of an op that is defined only by a function. ONNX forgets them when it
+// meets such an op inside another function.
+void AddDefaults(const onnx::OpSchema& schema, onnx::NodeProto& node);
+
 // For each input and then each output of a node, a number that those of one element type share, or
 // -1 for those that share it with none.
 std::vector<int> TypeClasses(const onnx::OpSchema& schema, const onnx::NodeProto& node);

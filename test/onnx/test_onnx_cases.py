@@ -2,10 +2,16 @@
 
 import onnx
 import pytest
-from onnx_checks import ROOT, check, check_builtin, fuse
+from onnx_checks import ROOT, check, check_builtin, fuse, random_feeds
 
 FUSE = sorted((ROOT / "test/cases/fuse").glob("*.onnx"))
 TRAPS = sorted((ROOT / "test/cases/trap").glob("*.onnx"))
+
+
+def load(path):
+    """A model and its feeds. One trap is legal only if its batch is as long as its rows."""
+    model = onnx.load(path)
+    return model, random_feeds(model, batch=9)
 
 
 def cases(paths):
@@ -15,7 +21,7 @@ def cases(paths):
 
 @cases(FUSE)
 def test_every_reduction_ends_up_in_a_fused_op(path):
-    fused = check(onnx.load(path))
+    fused = check(*load(path))
     assert not fused.reasons
     assert any(op.startswith("Fused") for op in fused.ops)
     left = [op for op in fused.ops if not op.startswith("Fused")]
@@ -24,17 +30,17 @@ def test_every_reduction_ends_up_in_a_fused_op(path):
 
 @cases(TRAPS)
 def test_a_trap_keeps_its_results(path):
-    check(onnx.load(path))
+    check(*load(path))
 
 
 @cases(FUSE + TRAPS)
 def test_builtin_ops_keep_the_results(path):
-    check_builtin(onnx.load(path), flags=("--opset", "23"))
+    check_builtin(*load(path), flags=("--opset", "23"))
 
 
 @cases(TRAPS)
 def test_builtin_ops_keep_the_results_at_the_models_own_opset(path):
-    check_builtin(onnx.load(path))
+    check_builtin(*load(path))
 
 
 def test_the_output_is_the_same_from_run_to_run():

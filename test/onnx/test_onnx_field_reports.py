@@ -44,9 +44,7 @@ def normalized(x, axes=-1, eps=1e-5):
 
 
 def assert_gives(model, feeds, expected, tolerance=2e-5):
-    np.testing.assert_allclose(
-        run(model, feeds, kernels=True)[0], expected, tolerance, tolerance
-    )
+    np.testing.assert_allclose(run(model, feeds, kernels=True)[0], expected, tolerance, tolerance)
 
 
 def kernel_gives(formula, x, expected, tolerance=2e-5, opset=18):
@@ -70,9 +68,7 @@ def test_a_norm_runs_over_the_stated_axes(emit, axes):
 @both_modes
 def test_the_l2_norm_of_a_whole_tensor_is_one_number(emit):
     model = build(lambda x: x / op.Sqrt(total(x * x, (0, 1))), x=f32(2, 2))
-    assert_gives(
-        emit(model).model, {"x": array([[1, 1], [1, 1]])}, np.full((2, 2), 0.5)
-    )
+    assert_gives(emit(model).model, {"x": array([[1, 1], [1, 1]])}, np.full((2, 2), 0.5))
 
 
 @both_modes
@@ -97,11 +93,7 @@ def test_gamma_of_a_vector_is_the_operand_from_outside(emit):
 def test_a_scale_may_be_larger_than_the_input(emit):
     model = build(lambda x: rms(x, 0.0) * const([2, 3]), 23, x=f32(1, 1))
     assert_gives(emit(model).model, {"x": array([[5]])}, [[2, 3]])
-    emit(
-        build(
-            lambda a, b: standardize(a + b) * weight(2, 1, 4), a=f32(3, 4), b=f32(3, 4)
-        )
-    )
+    emit(build(lambda a, b: standardize(a + b) * weight(2, 1, 4), a=f32(3, 4), b=f32(3, 4)))
 
 
 @both_modes
@@ -127,10 +119,7 @@ def test_a_clamp_outside_the_root_stays_outside(emit):
 def test_an_exponent_is_two_in_any_type_and_its_cast_stays_for_other_readers():
     def formula(a, b, c):
         two = const(2, F16).to(F32)
-        norms = [
-            x * rsqrt(mean(x**e) + 1e-6)
-            for x, e in ((a, two), (b, two), (c, const(2, I64)))
-        ]
+        norms = [x * rsqrt(mean(x**e) + 1e-6) for x, e in ((a, two), (b, two), (c, const(2, I64)))]
         return *norms, op.Sin(two)
 
     model = build(formula, 23, a=f32(2, 8), b=f32(3, 8), c=f32(4, 8))
@@ -161,15 +150,11 @@ def test_a_residual_sum_that_is_an_output_survives(emit):
 
 @both_modes
 def test_a_leading_cast_keeps_the_type_of_the_result(emit):
-    assert emit(build(lambda x: layer_norm(x.to(F32)), x=f16(3, 24))).meanings == [
-        "layer_norm"
-    ]
+    assert emit(build(lambda x: layer_norm(x.to(F32)), x=f16(3, 24))).meanings == ["layer_norm"]
 
 
 def with_listed_epsilon():
-    model = build(
-        lambda x: standardize(x, eps=Value("eps", F32)), 17, x=f32(1, 2), eps=f32()
-    )
+    model = build(lambda x, eps: standardize(x, eps=eps), 17, x=f32(1, 2), eps=f32())
     model.graph.initializer.append(onnx.numpy_helper.from_array(array(0), "eps"))
     return model
 
@@ -186,9 +171,7 @@ def test_before_ir_4_listed_weights_are_constants(emit):
     model = with_listed_epsilon()
     model.ir_version = 3
     for tensor in model.graph.initializer[:-1]:
-        model.graph.input.append(
-            onnx.helper.make_tensor_value_info(tensor.name, F32, tensor.dims)
-        )
+        model.graph.input.append(onnx.helper.make_tensor_value_info(tensor.name, F32, tensor.dims))
     fused = emit(model)
     assert fused.meanings == ["layer_norm"]
     assert [value.name for value in fused.model.graph.input] == ["x"]
@@ -221,9 +204,7 @@ def test_softmax_has_the_axis_meaning_of_its_opset(emit, opset, group):
 
 
 @both_modes
-@pytest.mark.parametrize(
-    ("noop", "expected"), [(0, [[[30]]]), (1, [[[1, 4], [9, 16]]])]
-)
+@pytest.mark.parametrize(("noop", "expected"), [(0, [[[30]]]), (1, [[[1, 4], [9, 16]]])])
 def test_a_sum_without_axes_reduces_everything_or_nothing(emit, noop, expected):
     def formula(x):
         return unsqueeze(op.ReduceSum(x * x, noop_with_empty_axes=noop), 0)
@@ -269,9 +250,7 @@ def test_epsilon_is_as_its_cast_leaves_it(emit):
 
 def test_an_absent_attribute_equals_its_default():
     x = array([[1e-3, -1e-3]])
-    kernel_gives(
-        lambda x: op.LayerNormalization(x + x, const([1, 1])), x, normalized(x + x)
-    )
+    kernel_gives(lambda x: op.LayerNormalization(x + x, const([1, 1])), x, normalized(x + x))
 
 
 def test_the_unshifted_softmax_does_not_overflow():
@@ -329,9 +308,7 @@ def test_every_pass_sees_the_same_scaled_values():
 
 
 def test_log_softmax_subtracts_the_maximum_first():
-    kernel_gives(
-        lambda x: x - reduce("LogSumExp", x), array([1e8, 1e8]), [-0.693147] * 2
-    )
+    kernel_gives(lambda x: x - reduce("LogSumExp", x), array([1e8, 1e8]), [-0.693147] * 2)
 
 
 def test_logsumexp_of_a_masked_row_is_minus_infinity():
@@ -340,14 +317,10 @@ def test_logsumexp_of_a_masked_row_is_minus_infinity():
 
 def test_logaddexp_of_infinities():
     def formula(a, b):
-        return op.Max(a, b) + op.Log(
-            1 + op.Exp(op.Where(op.Equal(a, b), 0.0, -op.Abs(a - b)))
-        )
+        return op.Max(a, b) + op.Log(1 + op.Exp(op.Where(op.Equal(a, b), 0.0, -op.Abs(a - b))))
 
     feeds = {"a": array([1, INF, -INF]), "b": array([INF, INF, -INF])}
-    assert_gives(
-        check(build(formula, a=f32(3), b=f32(3))).model, feeds, [INF, INF, -INF]
-    )
+    assert_gives(check(build(formula, a=f32(3), b=f32(3))).model, feeds, [INF, INF, -INF])
 
 
 @pytest.mark.parametrize(

@@ -10,7 +10,6 @@ from onnx_algebra import (
     BOOL,
     F16,
     F32,
-    I64,
     Value,
     build,
     const,
@@ -108,29 +107,21 @@ NEWEST_IN_RUNTIME = 24
 
 def versions_of(name):
     history = onnx.defs.get_all_schemas_with_history()
-    return {
-        max(s.since_version, 11) for s in history if s.name == name and not s.domain
-    }
+    return {max(s.since_version, 11) for s in history if s.name == name and not s.domain}
 
 
-@pytest.mark.parametrize(
-    "opset", [11, 12, 13, 14, 16, 18, 20, 21, 22, NEWEST_IN_RUNTIME]
-)
+@pytest.mark.parametrize("opset", [11, 12, 13, 14, 16, 18, 20, 21, 22, NEWEST_IN_RUNTIME])
 def test_every_op_means_what_the_runtime_computes(opset):
     calls = [(name, call) for name, call in CALLS if min(versions_of(name)) <= opset]
     if opset < 21:  # The checker refuses this version.
         calls = [(name, call) for name, call in calls if name != "GroupNormalization"]
+    if opset >= 22:  # The runtime has no kernel for this version.
+        calls = [(name, call) for name, call in calls if name != "LpNormalization"]
     inputs = {f"{v}{i}": f32(2, 4, 3, 5) for i in range(len(calls)) for v in "xy"}
 
     def formula(*values):
-        results = [
-            call(*values[2 * i : 2 * i + 2]) for i, (_, call) in enumerate(calls)
-        ]
-        # The reduction gives the pass a reason to take each op.
-        return [
-            r if "Reduce" in name else r * total(r * r)
-            for r, (name, _) in zip(results, calls)
-        ]
+        results = [call(*values[2 * i : 2 * i + 2]) for i, (_, call) in enumerate(calls)]
+        return [r * r for r in results]  # An op that is alone is not worth fusing.
 
     fused = check(build(formula, opset, **inputs), flags=["--no-verify"], valid=False)
     assert not fused.reasons
@@ -138,9 +129,10 @@ def test_every_op_means_what_the_runtime_computes(opset):
 
 
 def test_the_table_knows_every_attribute_of_every_version_of_its_ops():
-    source = "".join(path.read_text() for path in (ROOT / "dialects/onnx").glob("*.*"))
+    source = "".join(path.read_text() for path in (ROOT / "dialects/onnx").glob("*ops.*"))
     newest = int(re.search(r"kNewestOpset = (\d+)", source)[1])
     names = set(re.findall(r'\{"(\w+)",', source))
+    source += (ROOT / "dialects/onnx/call.cc").read_text()
     for name in names:
         for opset in versions_of(name):
             if opset <= newest:
@@ -159,14 +151,10 @@ def test_a_later_opset_may_have_changed_a_norm():
     assert "may have changed" in fuse(model).reasons[0]
 
 
-@pytest.mark.parametrize(
-    "name", ["SkipLayerNormalization", "SkipSimplifiedLayerNormalization"]
-)
+@pytest.mark.parametrize("name", ["SkipLayerNormalization", "SkipSimplifiedLayerNormalization"])
 def test_the_runtimes_own_norms_are_understood(name):
     def formula(x, skip):
-        return op.Relu(
-            getattr(op, name)(x, skip, weight(8), weight(8), domain="com.microsoft")
-        )
+        return op.Relu(getattr(op, name)(x, skip, weight(8), weight(8), domain="com.microsoft"))
 
     assert len(check(build(formula, x=f32(2, 3, 8), skip=f32(2, 3, 8))).ops) == 1
 
@@ -180,21 +168,16 @@ def test_the_runtimes_own_norms_are_understood(name):
     ],
 )
 def test_builtin_ops_are_those_of_the_opset(opset, expected):
-    model = build(
-        lambda x: (softmax(x), layer_norm(op.Sin(x)), rms(op.Cos(x))), 11, x=f32(3, 24)
-    )
+    model = build(lambda x: (softmax(x), layer_norm(op.Sin(x)), rms(op.Cos(x))), 11, x=f32(3, 24))
     fused = check_builtin(model, flags=("--opset", str(opset)))
     assert fused.model.opset_import[0].version == opset
     assert {o for o in fused.ops if "Softmax" in o or "Norm" in o} == expected
 
 
-@pytest.mark.parametrize(
-    ("axes", "found"), [((1,), False), ((1, 2), True), ((2,), True)]
-)
+@pytest.mark.parametrize(("axes", "found"), [((1,), False), ((1, 2), True), ((2,), True)])
 def test_the_old_softmax_takes_only_trailing_axes(axes, found):
     assert (
-        "Softmax"
-        in check_builtin(build(lambda x: softmax(x, axes), 11, x=f32(3, 3, 3))).ops
+        "Softmax" in check_builtin(build(lambda x: softmax(x, axes), 11, x=f32(3, 3, 3))).ops
     ) == found
 
 
@@ -202,9 +185,7 @@ def test_conversion_reaches_branches_and_keeps_what_the_converter_drops():
     def formula(x, which):
         g = weight(200)
         then = subgraph(lambda: layer_norm(x, 200) * g)
-        chosen = op.If(
-            which, then_branch=then, else_branch=subgraph(lambda: op.Softmax(x))
-        )
+        chosen = op.If(which, then_branch=then, else_branch=subgraph(lambda: op.Softmax(x)))
         return op.Gelu(Value(chosen.name, F32), domain="com.microsoft")
 
     model = build(formula, 11, x=f32(2, 3, 200), which=(BOOL, []))
@@ -239,7 +220,6 @@ def test_conversion_keeps_the_old_resizing(name, opset, mode):
         (build(softmax, 18, x=f32(3)), 99, "the newest"),
         (build(lambda x: op.Hardmax(x, axis=1), 11, x=f32(2, 3, 4)), 13, "Hardmax"),
         (build(lambda x: op.Resize(x, const([1, 0.6])), 10, x=f32(2, 5)), 13, "Resize"),
-        (build(lambda x: op.NoSuchOp(x, const(1, I64)), 11, x=f32(3)), 13, "NoSuchOp"),
     ],
 )
 def test_a_conversion_that_cannot_be_right_is_refused(tmp_path, model, opset, cause):

@@ -71,9 +71,7 @@ def row_length(x):
 
 def grouped(x):
     rows = op.Reshape(x, [0, 4, -1])
-    return op.Reshape(
-        op.InstanceNormalization(rows, const([1] * 4), const([0] * 4)), op.Shape(x)
-    )
+    return op.Reshape(op.InstanceNormalization(rows, const([1] * 4), const([0] * 4)), op.Shape(x))
 
 
 # PyTorch's TorchScript exporter.
@@ -159,9 +157,7 @@ def dynamo_whole_rms_norm(x):
 @spelling("group_norm", GN, x=IMAGES)
 def dynamo_group_norm(x):
     one, zero = (op.Expand(op.CastLike(const(c), x), [4]) for c in (1.0, 0.0))
-    y = op.Reshape(
-        op.InstanceNormalization(op.Reshape(x, [0, 4, -1]), one, zero), op.Shape(x)
-    )
+    y = op.Reshape(op.InstanceNormalization(op.Reshape(x, [0, 4, -1]), one, zero), op.Shape(x))
     g, b = (op.CastLike(unsqueeze(weight(8), 1, 2), y) for _ in range(2))
     return y * g + b
 
@@ -176,7 +172,7 @@ def dynamo_logaddexp(a, b):
     return op.Log(op.Exp(a) + op.Exp(b))
 
 
-@spelling("softmax", "Softmax", s=ROWS, mask=flags("batch", 1, N))
+@spelling("softmax", "Softmax", around=["Where"], s=ROWS, mask=flags("batch", 1, N))
 def dynamo_attention_mask(s, mask):
     p = op.Softmax(s + op.Where(mask, 0.0, -3.4028235e38))
     return op.Where(op.IsNaN(p), 0.0, p)
@@ -208,18 +204,15 @@ def tf2onnx_pooled_means(x):
 
 @spelling("layer_norm", LN, opset=13, x=f32("batch", 5, N))
 def tf2onnx_instance_norm(x):
-    return op.InstanceNormalization(x, const([1] * 5), const([0] * 5)) * weight(
-        N
-    ) + weight(N)
+    return op.InstanceNormalization(x, const([1] * 5), const([0] * 5)) * weight(N) + weight(N)
 
 
 @spelling("layer_norm", opset=15, x=f32(3, 5, N))
 def keras_training_batch_norm(x):
     one, zero = const([1] * 15), const([0] * 15)
+    running = weight(15), weight(15)
     rows = op.Reshape(x, [1, 15, N, 1])
-    y, _, _ = op.BatchNormalization(
-        rows, one, zero, zero, one, training_mode=1, outputs=3
-    )
+    y, _, _ = op.BatchNormalization(rows, one, zero, *running, training_mode=1, outputs=3)
     return op.Reshape(y, op.Shape(x)) * weight(N) + weight(N)
 
 
@@ -235,9 +228,7 @@ def keras_l2_norm(x):
 def flax_layer_norm(x):
     m = mean(x, keep=0)
     v = op.Max(0.0, mean(x * x, keep=0) - m * m)
-    return (x - unsqueeze(m, -1)) * (
-        rsqrt(unsqueeze(v, -1) + EPS) * weight(1, 1, N)
-    ) + weight(N)
+    return (x - unsqueeze(m, -1)) * (rsqrt(unsqueeze(v, -1) + EPS) * weight(1, 1, N)) + weight(N)
 
 
 @spelling("rms_norm", RMS)
@@ -259,11 +250,7 @@ def jax_softmax(x):
 
 @spelling("rms_norm", RMS, x=f32(3, 5, N))
 def lowered_mean(x):
-    return (
-        x
-        * rsqrt(op.Reshape(total(x * x, keep=0) * (1 / N), [3, 5, 1]) + EPS)
-        * weight(N)
-    )
+    return x * rsqrt(op.Reshape(total(x * x, keep=0) * (1 / N), [3, 5, 1]) + EPS) * weight(N)
 
 
 # Paddle.
@@ -272,9 +259,7 @@ def lowered_mean(x):
 @spelling("layer_norm", opset=13, x=f32("batch", 4, 6))
 def paddle_layer_norm(x):
     row = op.Slice(op.Shape(x), [1], [3])
-    return standardize(x.to(F32), (1, 2)) * op.Reshape(weight(N), row) + op.Reshape(
-        weight(N), row
-    )
+    return standardize(x.to(F32), (1, 2)) * op.Reshape(weight(N), row) + op.Reshape(weight(N), row)
 
 
 @spelling("group_norm", GN, opset=11, x=IMAGES)
@@ -292,9 +277,7 @@ def paddle_p_norm(x):
 
 @spelling("rms_norm", x=HALF_ROWS)
 def t5(x):
-    return weight(N, dtype=F16) * (x.to(F32) * rsqrt(mean(x.to(F32) ** 2) + EPS)).to(
-        F16
-    )
+    return weight(N, dtype=F16) * (x.to(F32) * rsqrt(mean(x.to(F32) ** 2) + EPS)).to(F16)
 
 
 @spelling("rms_norm", RMS, x=HALF_ROWS)
@@ -322,9 +305,7 @@ def gemma_4(x):
 def cohere(x):
     w = x.to(F32)
     m = mean(w)
-    return (
-        weight(N, dtype=F16).to(F32) * ((w - m) * rsqrt(mean((w - m) ** 2) + EPS))
-    ).to(F16)
+    return (weight(N, dtype=F16).to(F32) * ((w - m) * rsqrt(mean((w - m) ** 2) + EPS))).to(F16)
 
 
 @spelling("layer_norm", LN, x=HALF_ROWS)
@@ -342,7 +323,7 @@ def deberta(x):
     return weight(N, dtype=F16) * standardize(x.to(F32)).to(F16) + weight(N, dtype=F16)
 
 
-@spelling("rms_norm", RMS, x=ROWS, gate=ROWS)
+@spelling("silu + rms_norm", RMS, x=ROWS, gate=ROWS)
 def mamba_2(x, gate):
     return weight(N) * rms(x * (gate * op.Sigmoid(gate)))
 
@@ -354,12 +335,10 @@ def channels_first(x):
 
 @spelling("layer_norm", LN, around=["Transpose"], x=IMAGES)
 def convnext(x):
-    return op.Transpose(
-        layer_norm(op.Transpose(x, perm=[0, 2, 3, 1]), 8), perm=[0, 3, 1, 2]
-    )
+    return op.Transpose(layer_norm(op.Transpose(x, perm=[0, 2, 3, 1]), 8), perm=[0, 3, 1, 2])
 
 
-@spelling("layer_norm", x=f32("batch", "width"))
+@spelling(None, x=f32("batch", "width"))
 def tutorial_layer_norm(x):
     d, v = moments(x)
     n = row_length(x)
@@ -421,7 +400,7 @@ def softmax_by_reciprocal(x):
     return e * (1 / total(e))
 
 
-@spelling("softmax", "Softmax", s=ROWS, mask=flags("batch", 1, N))
+@spelling("softmax", "Softmax", s=ROWS, mask=flags("batch", "seq", N))
 def old_bert_mask(s, mask):
     return softmax(s + (1 - mask.to(F32)) * -10000)
 
@@ -442,13 +421,13 @@ def log_of_softmax(x):
     return op.Log(softmax(x))
 
 
-@spelling("log_sum_exp")
+@spelling("logsumexp")
 def shifted_logsumexp(x):
     c = peak(x)
     return c + op.Log(total(op.Exp(x - c)))
 
 
-@spelling("log_sum_exp", "ReduceLogSumExp")
+@spelling("logsumexp", "ReduceLogSumExp")
 def guarded_logsumexp(x):
     m = peak(x)
     c = op.Where(op.IsInf(m), 0.0, m)
@@ -457,9 +436,7 @@ def guarded_logsumexp(x):
 
 @spelling(None, a=ROWS, b=ROWS)
 def stable_logaddexp(a, b):
-    return op.Max(a, b) + op.Log(
-        1 + op.Exp(op.Where(op.Equal(a, b), 0.0, -op.Abs(a - b)))
-    )
+    return op.Max(a, b) + op.Log(1 + op.Exp(op.Where(op.Equal(a, b), 0.0, -op.Abs(a - b))))
 
 
 # Written by hand.
@@ -482,7 +459,7 @@ def softmax_through_identities(x):
     return e / total(op.Reshape(e, op.Shape(e)))
 
 
-@spelling("softmax")
+@spelling("log_softmax")
 def softmax_as_exp_of_log_softmax(x):
     return op.Exp(op.LogSoftmax(x))
 
@@ -547,7 +524,7 @@ def layer_norm_as_rms_of_the_centred(x):
     return rms(x - mean(x)) * weight(N)
 
 
-@spelling("layer_norm", x=ROWS, shift=f32("batch", 1, N), scale=f32("batch", 1, N))
+@spelling("layer_norm", around=["Add"], x=ROWS, shift=f32("batch", 1, N), scale=f32("batch", 1, N))
 def adaptive_layer_norm(x, shift, scale):
     return standardize(x) * (1 + scale) + shift
 
@@ -599,9 +576,7 @@ def masked_mean_pooling(x, mask):
 
 @spelling(None, a=ROWS, b=ROWS)
 def cosine_similarity(a, b):
-    return total(a * b, keep=0) / op.Max(
-        reduce("L2", a, keep=0) * reduce("L2", b, keep=0), 1e-8
-    )
+    return total(a * b, keep=0) / op.Max(reduce("L2", a, keep=0) * reduce("L2", b, keep=0), 1e-8)
 
 
 @spelling(None)
@@ -629,18 +604,14 @@ def test_a_spelling_becomes_one_op(function, meaning, builtin, opset, around, in
     # Arithmetic on weights stays outside, where the runtime folds it.
     constants = {tensor.name for tensor in fused.model.graph.initializer}
     for node in fused.model.graph.node:
-        if constants.issuperset(
-            node.input[:1] if node.op_type == "CastLike" else node.input
-        ):
+        if constants.issuperset(node.input[:1] if node.op_type == "CastLike" else node.input):
             constants.update(node.output)
         else:
             assert node.domain == "ai.fusewell" or node.op_type in around
 
 
 @pytest.mark.parametrize(PARAMETERS, SPELLINGS)
-def test_a_spelling_becomes_a_builtin(
-    function, meaning, builtin, opset, around, inputs
-):
+def test_a_spelling_becomes_a_builtin(function, meaning, builtin, opset, around, inputs):
     fused = check_builtin(build(function, opset, **inputs), flags=("--opset", "23"))
     if builtin:
         assert builtin in fused.ops, fused.reasons

@@ -50,9 +50,7 @@ def choose(which, then, otherwise):
 @both_modes
 def test_nested_branches_are_fused(emit):
     def formula(x, which):
-        inner = choose(
-            which, lambda: softmax(x), lambda: choose(which, lambda: -x, lambda: rms(x))
-        )
+        inner = choose(which, lambda: softmax(x), lambda: choose(which, lambda: -x, lambda: rms(x)))
         return layer_norm(inner)
 
     model = build(formula, 23, x=f32("batch", 24), which=FLAG)
@@ -67,9 +65,7 @@ def test_nested_branches_are_fused(emit):
 def test_an_outer_constant_goes_with_its_last_reader(emit):
     def formula(x, which):
         only_fused, shared = const(1e-3), const(1e-2)
-        return choose(
-            which, lambda: rms(x, only_fused), lambda: rms(x, shared)
-        ), op.Sin(shared)
+        return choose(which, lambda: rms(x, only_fused), lambda: rms(x, shared)), op.Sin(shared)
 
     model = build(formula, 23, x=f32(4, 4), which=FLAG)
     fused = emit(model, *either_way(model))
@@ -113,7 +109,7 @@ STEPS = """
     <domain: "local", opset_import: ["" : 18]>
     Total <keep> (x, axes) => (y) { y = ReduceSum <keepdims: int = @keep> (x, axes) }
     <domain: "local", opset_import: ["" : 18]>
-    Wave (x, ignored) => (y, same) { y = Sin(x)  same = Identity(x) }
+    Wave (x, ignored) => (y) { y = Sin(x) }
     <domain: "local", opset_import: ["" : 18, "local" : 1]>
     Softmax <keep> (x) => (y) {
         axes = Constant <value_ints = [-1]> ()
@@ -128,15 +124,11 @@ STEPS = """
 
 @both_modes
 def test_a_pattern_may_span_functions_and_other_calls_stay(emit):
-    model = parse(
-        "g (float[4, 4] x) => (float[4, 4] y) { y = local.Softmax(x) }" + STEPS
-    )
+    model = parse("g (float[4, 4] x) => (float[4, 4] y) { y = local.Softmax(x) }" + STEPS)
     fused = emit(model)
     assert fused.meanings == ["softmax"]
     assert fused.ops[1:] == ["Wave"]
-    assert [f for f in fused.model.functions if f.domain == "local"] == [
-        model.functions[3]
-    ]
+    assert [f for f in fused.model.functions if f.domain == "local"] == [model.functions[3]]
 
 
 @both_modes
@@ -248,16 +240,10 @@ def test_what_is_not_fused_comes_out_as_it_went_in(emit):
         helper.set_metadata_props(message, {"key": "value"})
         message.MergeFromString(unknown_field)
     model.graph.initializer.append(numpy_helper.from_array(np.ones(3), "unread"))
-    model.graph.value_info.append(
-        helper.make_tensor_value_info("v0", F32, ["batch", 4])
-    )
+    model.graph.value_info.append(helper.make_tensor_value_info("v0", F32, ["batch", 4]))
     fused = emit(model).model
 
-    kept = [
-        node
-        for node in model.graph.node
-        if node.op_type in ("Cos", "Sin", "MatMul", "Tan")
-    ]
+    kept = [node for node in model.graph.node if node.op_type in ("Cos", "Sin", "MatMul", "Tan")]
     assert [node for node in fused.graph.node if "Softmax" not in node.op_type] == kept
     assert fused.graph.initializer == model.graph.initializer[-2:]
     assert fused.graph.value_info[0] == model.graph.value_info[0]
@@ -286,9 +272,7 @@ def test_nodes_may_be_unsorted_and_unnamed(emit):
 def test_the_default_domain_may_be_spelled_out(emit):
     model = build(softmax, x=f32(3, 24))
     model.opset_import[0].domain = "ai.onnx"
-    assert fuse(model, *(["--emit", "builtin"] * (emit is check_builtin))).meanings == [
-        "softmax"
-    ]
+    assert fuse(model, *(["--emit", "builtin"] * (emit is check_builtin))).meanings == ["softmax"]
 
 
 def test_an_op_of_another_domain_is_not_taken_for_onnxs():
@@ -298,9 +282,7 @@ def test_an_op_of_another_domain_is_not_taken_for_onnxs():
 
 @both_modes
 def test_the_type_after_an_unknown_op_follows_from_its_readers(emit):
-    model = build(
-        lambda x: op.Sin(softmax(op.Gelu(x, domain="com.microsoft"))), x=f32(3, 24)
-    )
+    model = build(lambda x: op.Sin(softmax(op.Gelu(x, domain="com.microsoft"))), x=f32(3, 24))
     assert emit(model).meanings == ["softmax"]
 
 
@@ -310,10 +292,7 @@ def test_shapes_reach_through_computed_reshapes_and_opaque_ops():
         heads = op.MatMul(op.Reshape(op.Sin(x), shape), weight(12, 24))
         return heads * rsqrt(total(heads * heads, (3,)) / 24 + 1e-5)
 
-    assert (
-        "RMSNormalization"
-        in check_builtin(build(formula, 23, x=f32("batch", "seq", 24))).ops
-    )
+    assert "RMSNormalization" in check_builtin(build(formula, 23, x=f32("batch", "seq", 24))).ops
 
 
 @both_modes
@@ -360,10 +339,8 @@ def test_a_rule_of_the_users_gets_its_domain_imported():
 
 
 def test_a_chain_100000_deep_does_not_overflow_the_stack():
-    names = [f"v{i}" for i in range(100_001)]
-    model = build(lambda x: softmax(Value(names[-1], F32)), v0=f32(2, 4))
-    model.graph.node.extend(
-        helper.make_node("Sin", [a], [b]) for a, b in zip(names, names[1:])
-    )
+    names = [f"link{i}" for i in range(100_001)]
+    model = build(lambda x: softmax(Value(names[-1], F32)), link0=f32(2, 4))
+    model.graph.node.extend(helper.make_node("Sin", [a], [b]) for a, b in zip(names, names[1:]))
     model.graph.node.reverse()
     assert fuse(model).meanings == ["softmax"]

@@ -201,7 +201,9 @@ def epsilon_that_raises_the_rank(x, y):
 
 @trap
 def rounded_to_half_in_between(x, y):
-    return standardize((x + 1000).to(F16).to(F32))
+    # Without the output, ONNX Runtime would drop the two casts.
+    half = (x + 1000).to(F16)
+    return standardize(half.to(F32)), half
 
 
 @trap
@@ -290,9 +292,7 @@ def test_an_unknown_rank_is_resolved_when_the_model_runs(emit, opset):
         return e / total(e, (-1,)), op.Softmax(x, axis=1), standardize(x)
 
     random = np.random.default_rng(0)
-    feeds = [
-        {"x": random.normal(size=(4,) * rank).astype(np.float32)} for rank in (2, 3, 4)
-    ]
+    feeds = [{"x": random.normal(size=(4,) * rank).astype(np.float32)} for rank in (2, 3, 4)]
     emit(build(formula, opset, x=(F32, None)), *feeds)
 
 
@@ -303,9 +303,7 @@ def test_axes_that_are_fed_are_not_assumed(emit):
         return e / op.ReduceSum(e, axes)
 
     model = build(formula, x=f32(N, N), axes=(7, [1]))
-    fused = emit(
-        model, *(random_feeds(model) | {"axes": np.array([a])} for a in (0, 1))
-    )
+    fused = emit(model, *(random_feeds(model) | {"axes": np.array([a])} for a in (0, 1)))
     assert "not known until the model runs" in fused.reasons[0]
 
 
