@@ -8,3 +8,7 @@ else()
   file(GLOB generator cpu/x86/*.cc)
   set_source_files_properties(${generator} PROPERTIES HEADER_FILE_ONLY ON)
 endif()
+
+include(ascend/embed.cmake)
+fusewell_embed_package(${CMAKE_CURRENT_BINARY_DIR}/ascend_files.cc)
+target_sources(fusewell_ops PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/ascend_files.cc)

@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "ops/ascend/op_type.h"
+#include "ops/ascend/spelling.h"
 #include "ops/ascend/stage_tiling.h"
 #include "ops/lower.h"
 
@@ -75,9 +76,6 @@ OrRefusal<std::vector<int>> PortsOf(const Graph& body, const Stage& stage) {
   for (const Access& input : stage.inputs) {
     ports.push_back(IndexOf(body.inputs(), input.value));
     if (ports.back() < 0) return Refuse("it holds a constant of more than one element");
-    if (input.dtype == DType::kF64 || input.dtype >= DType::kU16) {
-      return Refuse("the vector unit cannot convert ", NameOf(input.dtype));
-    }
   }
   if (stage.outputs.size() != body.outputs().size()) {
     return Refuse("one of its results is empty or is returned twice");
@@ -191,6 +189,9 @@ OrRefusal<Region> RegionOf(const Graph& body) {
   if (body.inputs().empty()) return Refuse("it has no inputs");
   for (const ValueId input : body.inputs()) {
     if (!body[input].type.shape) return Refuse("the rank of an input is not known");
+    if (const DType dtype = body[input].type.dtype; DeviceTypeOf(dtype).empty()) {
+      return Refuse("the vector unit cannot convert ", NameOf(dtype));
+    }
   }
   const OrRefusal<Stage> stage = OneStage(body);
   if (!stage) return stage.refusal();

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <array>
-#include <charconv>
 #include <cmath>
 #include <map>
 #include <utility>
@@ -11,6 +10,7 @@
 #include "absl/strings/str_join.h"
 #include "graph/status.h"
 #include "ops/ascend/listing.h"
+#include "ops/ascend/spelling.h"
 
 namespace fusewell::ascend {
 namespace {
@@ -185,6 +185,7 @@ class Writer {
       if (analysis_.IsPerRow(stage_.outputs[output])) outputs.push_back(output);
     }
     StoreAll(outputs);
+    slots.partials = partials_;
     return listing_.Finish(slots);
   }
 
@@ -368,6 +369,13 @@ class Writer {
 
   Value Finish(int i, const Running& running) {
     if (running.lost.id >= 0) listing_.Call("Settle", {running.total, running.lost, Pool::kRow});
+    if (code()[i].op == Op::kVariance) {
+      listing_.Call("MergeCores", {running.total, running.shift, running.offset, Pool::kRow});
+      partials_ += 3;
+    } else {
+      listing_.Call(absl::StrCat("FoldCores", FoldOf(code()[i].op)), {running.total});
+      ++partials_;
+    }
     return Averages(code()[i].op) ? DivideByLength(i, running.total) : running.total;
   }
 
@@ -418,6 +426,7 @@ class Writer {
   std::map<std::pair<int, std::string_view>, Value> folds_;
   int spreads_ = 0;
   int passes_ = 0;
+  int partials_ = 0;
 };
 
 }  // namespace
@@ -441,14 +450,6 @@ Schedule ScheduleOf(const Stage& stage, Naming naming) {
     schedule.stream = Writer(analysis, schedule.extents).Streamed(schedule.slots);
   }
   return schedule;
-}
-
-std::string FloatLiteral(float value) {
-  if (std::isnan(value)) return "kNan";
-  if (std::isinf(value)) return value < 0 ? "-kInfinity" : "kInfinity";
-  std::array<char, 32> digits{};
-  std::string text(digits.data(), std::to_chars(digits.begin(), digits.end(), value).ptr);
-  return text + (text.find_first_of(".e") == std::string::npos ? ".0f" : "f");
 }
 
 }  // namespace fusewell::ascend

@@ -33,11 +33,14 @@ struct Schedule {
   host::Slots slots;
   std::string compute;  // For a tile of whole rows, between CopyIn and CopyOut.
   std::string stream;   // For rows that come in chunks. Empty if nothing is reduced.
+
+  // The rest follows from these.
+  bool operator==(const Schedule& other) const {
+    return compute == other.compute && stream == other.stream && operands == other.operands &&
+           extents == other.extents;
+  }
 };
 
 Schedule ScheduleOf(const Stage& stage, Naming naming = {});
-
-// A C++ literal that reads back as the same float.
-std::string FloatLiteral(float value);
 
 }  // namespace fusewell::ascend

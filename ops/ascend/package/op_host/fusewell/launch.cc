@@ -11,12 +11,17 @@ using device::kLineLoop;
 using device::Layout;
 
 constexpr int kNoLoop = -1;  // A role that is left to a loop of extent 1.
+// At the end of each queue's buffer. A comparison may read to the end of a repeat behind the last
+// input, and the statistics of rows that cores share go out as floats.
+constexpr int64_t kSlackBytes = int64_t{4} * device::kRepeatFloats;
 
 int64_t RoundUp(int64_t n, int64_t unit) { return (n + unit - 1) / unit * unit; }
 
 int64_t AlignOf(int64_t narrowest) {
   return std::max<int64_t>(device::kBlockBytes / narrowest, device::kBlockFloats);
 }
+
+bool IsChunked(const Tiling& tiling) { return tiling.mode >= Tiling::Mode::kStreamed; }
 
 // Drops loops of extent 1 and joins neighbours that every operand walks as one.
 Nest Merged(const Nest& nest) {
@@ -132,8 +137,40 @@ void ShareBuffers(const Nest& nest, const Work& work, device::TilingData& data) 
     data.operands[k].offset = end;
     end += RoundUp(rows * cols * queue.element_bytes, device::kBlockBytes);
   }
-  data.in_bytes = static_cast<int32_t>(ends[0] + work.queues.back().element_bytes);
-  data.out_bytes = static_cast<int32_t>(ends[1]);
+  data.in_bytes = static_cast<int32_t>(ends[0] + kSlackBytes);
+  data.out_bytes = static_cast<int32_t>(ends[1] + kSlackBytes);
+}
+
+// The data for a tiling, or nothing if the kernel cannot share rows among cores as it asks.
+std::optional<Launch> Complete(const Nest& nest, const Arrangement& arranged,
+                               const Tiling& tiling) {
+  const Work& work = arranged.work;
+  device::TilingData data = arranged.data;
+  data.former_cores = tiling.former.cores;
+  data.former_units = tiling.former.loop.total;
+  data.tail_units = tiling.tail.loop.total;
+  data.segments = 1;
+  data.tile_rows = tiling.tile.rows;
+  data.tile_cols = work.transposed ? tiling.tile.cols : RoundUp(tiling.tile.cols, data.align);
+  data.buffers = tiling.buffers;
+  const bool whole = !IsChunked(tiling) && data.outer_reduced == 0 && data.row_length != 0;
+  data.streamed = whole ? 0 : 1;
+  ShareBuffers(nest, work, data);
+  const Bindings tile = {{kRows, tiling.tile.rows}, {kCols, tiling.tile.cols}};
+  data.tile_tmp_bytes = static_cast<int32_t>(work.tmp[0].size.Evaluate(tile).value_or(0));
+  data.row_tmp_bytes = static_cast<int32_t>(work.tmp[1].size.Evaluate(tile).value_or(0));
+  if (tiling.mode != Tiling::Mode::kSplit) return Launch{tiling, data};
+
+  data.segments = tiling.segments.count;
+  data.former_cores = work.rows / data.tile_rows;
+  data.former_units = data.tile_rows;
+  data.tail_units = work.rows % data.tile_rows;
+  // Each core must have one tile's rows, and room for the statistics of all who share them.
+  const int64_t pitch = RoundUp(data.extents[kLaneLoop], data.align);
+  const bool straddles = work.transposed && work.rows != pitch && pitch % data.tile_rows != 0;
+  const int64_t partials = 4 * data.segments * RoundUp(data.tile_rows, device::kBlockFloats);
+  if (straddles || partials > data.in_bytes || data.row_length < data.segments) return std::nullopt;
+  return Launch{tiling, data};
 }
 
 std::nullopt_t Fail(std::string* error, std::string message) {
@@ -206,8 +243,8 @@ std::optional<Arrangement> Arrange(const Nest& given, const Policy& policy, std:
     narrowest = std::min(narrowest, operand.element_bytes);
     widest = std::max(widest, operand.element_bytes);
   }
-  // A comparison may read to the end of a repeat, behind the last input.
-  work.queues.push_back({4 * int64_t{device::kRepeatFloats}, Queue::Holds::kScalar});
+  work.queues.insert(work.queues.end(), 2, {kSlackBytes, Queue::Holds::kScalar});
+  work.partial_bytes = 4 * int64_t{nest.slots.partials};
   work.reduces = nest.reduces;
   work.tmp = TmpBuffersOf(nest.slots, narrowest);
   work.type_key = nest.type_key;
@@ -223,31 +260,19 @@ std::optional<Launch> PlanLaunch(const Nest& nest, const Platform& platform, con
   }
   std::optional<Arrangement> arranged = Arrange(nest, policy, error);
   if (!arranged) return std::nullopt;
-  const Work& work = arranged->work;
-  std::optional<Tiling> tiling = TileWork(work, platform, arranged->policy, error);
-  if (tiling && work.transposed && tiling->mode == Tiling::Mode::kStreamed) {
+  Work& work = arranged->work;
+  Policy& cut = arranged->policy;
+  std::optional<Tiling> tiling = TileWork(work, platform, cut, error);
+  if (tiling && work.transposed && IsChunked(*tiling)) {
     // Narrow tiles only served to hold whole rows. Wider ones make longer bursts.
-    Policy wider = arranged->policy;
-    wider.unit.rows = std::min<int64_t>(device::kRepeatFloats, wider.most.rows);
-    tiling = TileWork(work, platform, wider, error);
+    cut.unit.rows = std::min<int64_t>(device::kRepeatFloats, cut.most.rows);
+    tiling = TileWork(work, platform, cut, error);
   }
   if (!tiling) return std::nullopt;
-
-  device::TilingData data = arranged->data;
-  data.former_cores = tiling->former.cores;
-  data.former_units = tiling->former.loop.total;
-  data.tail_units = tiling->tail.loop.total;
-  data.tile_rows = tiling->tile.rows;
-  data.tile_cols = work.transposed ? tiling->tile.cols : RoundUp(tiling->tile.cols, data.align);
-  data.buffers = tiling->buffers;
-  const bool streamed =
-      tiling->mode == Tiling::Mode::kStreamed || data.outer_reduced != 0 || data.row_length == 0;
-  data.streamed = streamed ? 1 : 0;
-  ShareBuffers(nest, work, data);
-  const Bindings tile = {{kRows, tiling->tile.rows}, {kCols, tiling->tile.cols}};
-  data.tile_tmp_bytes = static_cast<int32_t>(work.tmp[0].size.Evaluate(tile).value_or(0));
-  data.row_tmp_bytes = static_cast<int32_t>(work.tmp[1].size.Evaluate(tile).value_or(0));
-  return Launch{*tiling, data};
+  if (std::optional<Launch> launch = Complete(nest, *arranged, *tiling)) return launch;
+  work.partial_bytes = 0;  // Keeps each row on one core.
+  tiling = TileWork(work, platform, cut, error);
+  return tiling ? Complete(nest, *arranged, *tiling) : std::nullopt;
 }
 
 }  // namespace fusewell::host

@@ -16,13 +16,15 @@
 namespace fusewell::host {
 
 using Dims = std::vector<int64_t>;
+using Loops = std::vector<int>;
 // For each dimension of a tensor, the loops that run over it, outermost first.
-using Axes = std::vector<std::vector<int>>;
+using Axes = std::vector<Loops>;
 
 // How many values of each kind a kernel keeps in the UB at once.
 struct Slots {
   int tiles = 0;
   int rows = 0;
+  int partials = 0;  // And how many it leaves in the workspace for the cores that share a row.
 };
 
 struct Nest {

@@ -188,7 +188,7 @@ std::optional<Plan> PlanCall(const Operator& op, const Call& call, const Dims& e
   std::optional<Launch> launch = PlanLaunch(nest, platform, policy, error);
   if (!launch) return std::nullopt;
   SetScalars(op, call, *match, launch->data);
-  return Plan{match->form.kernel, outputs, *launch};
+  return Plan{KeyOf(match->form.kernel, launch->data.segments > 1), outputs, *launch};
 }
 
 }  // namespace fusewell::host

@@ -14,7 +14,10 @@ namespace fusewell::host {
 inline constexpr int64_t kUnknownDim = -1;
 inline constexpr int64_t kUnknownRank = -2;
 
-// One kernel class. Its position in Operator::kernels is its tiling key.
+// A kernel has two tiling keys. Cores can only wait for each other under the second.
+inline int KeyOf(int kernel, bool split) { return 2 * kernel + (split ? 1 : 0); }
+
+// One kernel class.
 struct Kernel {
   struct Operand {
     int port = 0;  // Inputs, then outputs.
@@ -59,7 +62,7 @@ enum class Role : uint8_t {
 };
 
 struct Operator {
-  std::string_view type;
+  std::string type;
   Family family = Family::kAscend910B;
   size_t inputs = 0;
   size_t outputs = 0;
@@ -92,7 +95,7 @@ std::optional<std::vector<Dims>> InferShapes(const Operator& op, const Call& cal
                                              std::string* error);
 
 struct Plan {
-  int kernel = 0;
+  int key = 0;
   std::vector<Dims> output_shapes;
   Launch launch;
 };

@@ -219,6 +219,7 @@ class Core {
 
   template <typename T, bool kPerRow>
   __aicore__ inline void Put(const Operand<T, kPerRow>& operand, const Bytes& out) const {
+    if (kPerRow && walk_.segment() != 0) return;  // The cores that share a row agree on it.
     const Window part = PartOf(operand);
     const int64_t stride = operand.tiling->strides[kLineLoop];
     const int64_t offset = walk_.OffsetIn(*operand.tiling);

@@ -129,7 +129,7 @@ __aicore__ inline Vec Pow(const Vec& dst, const Vec& x, float exponent, const Ve
   return dst;
 }
 
-// C's pow: exp(y * log|x|), and then its special cases.
+// C's pow: exp(y * log|x|), but a square by multiplication, and then its special cases.
 __aicore__ inline Vec Pow(const Vec& dst, const Vec& x, const Vec& y, const Vec& work0,
                           const Vec& work1, const Vec& mask) {
   // Where one factor is 0 the product is 0, even if the other is infinite or NaN.
@@ -141,6 +141,8 @@ __aicore__ inline Vec Pow(const Vec& dst, const Vec& x, const Vec& y, const Vec&
   Test(mask, y, AscendC::CMPMODE::EQ, 0.0f);
   Pick(dst, mask, work1, dst);
   Exp(dst, dst);
+  Test(mask, y, AscendC::CMPMODE::EQ, 2.0f);
+  Pick(dst, mask, Mul(work0, x, x), dst);
 
   // What a negative x gives: minus that for an odd y, and NaN for a fraction unless x is 0 or -inf.
   Mul(work1, y, 0.5f);

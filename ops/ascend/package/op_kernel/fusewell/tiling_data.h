@@ -47,6 +47,8 @@ struct TilingData {
   int64_t former_cores;
   int64_t former_units;  // For each former core.
   int64_t tail_units;    // For each other core.
+  // If more than 1, that many cores share the same rows, and count as one above.
+  int64_t segments;
 
   int64_t extents[kMaxLoops];
   int64_t row_length;

@@ -16,6 +16,10 @@ class Walk {
  public:
   __aicore__ inline void Init(const TilingData* tiling, int64_t core) {
     tiling_ = tiling;
+    segment_ = core % tiling->segments;
+    first_ = tiling->row_length * segment_ / tiling->segments;
+    length_ = tiling->row_length * (segment_ + 1) / tiling->segments - first_;
+    core /= tiling->segments;
     const int64_t formers = Least(core, tiling->former_cores);
     unit_ = formers * tiling->former_units + (core - formers) * tiling->tail_units;
     end_ = unit_ + (core < tiling->former_cores ? tiling->former_units : tiling->tail_units);
@@ -25,7 +29,11 @@ class Walk {
   __aicore__ inline Layout layout() const { return static_cast<Layout>(tiling_->layout); }
   __aicore__ inline const Window& window() const { return window_; }
   __aicore__ inline int32_t rows() const { return rows_; }
-  // The elements of a row that came before this chunk, and those in it.
+  __aicore__ inline int64_t first_row() const { return first_row_; }
+  // Which part of a row this core has, and its length.
+  __aicore__ inline int64_t segment() const { return segment_; }
+  __aicore__ inline int64_t length() const { return length_; }
+  // The elements of that part that came before this chunk, and those in it.
   __aicore__ inline int64_t seen() const { return seen_; }
   __aicore__ inline int64_t chunk() const { return chunk_; }
 
@@ -34,6 +42,7 @@ class Walk {
     if (done()) return false;
     const int64_t left = end_ - unit_;
     int64_t units = 1;
+    first_row_ = unit_;
     rows_ = 1;
     if (layout() == Layout::kFlat) {
       outer_kept_ = unit_ / (lines() * lanes());
@@ -64,19 +73,21 @@ class Walk {
 
   __aicore__ inline bool NextChunk() {
     seen_ += chunk_;
-    if (seen_ == tiling_->row_length) return false;
+    if (seen_ == length_) return false;
+    const int64_t position = first_ + seen_;
+    const int64_t left = length_ - seen_;
     if (layout() == Layout::kAlong) {
-      lane_ = seen_;
-      chunk_ = Least(tiling_->tile_cols, lanes() - lane_);
+      lane_ = position;
+      chunk_ = Least(tiling_->tile_cols, left);
       SetLanes(chunk_);
     } else if (layout() == Layout::kAcross) {
-      outer_reduced_ = seen_ / lines();
-      line_ = seen_ % lines();
-      chunk_ = Least(tiling_->tile_cols, lines() - line_);
+      outer_reduced_ = position / lines();
+      line_ = position % lines();
+      chunk_ = Least(Least(tiling_->tile_cols, lines() - line_), left);
       window_.lines = static_cast<int32_t>(chunk_);
     } else {
-      outer_reduced_ = seen_ / (lines() * lanes());
-      chunk_ = CutPlane(seen_ % (lines() * lanes()), tiling_->row_length - seen_);
+      outer_reduced_ = position / (lines() * lanes());
+      chunk_ = CutPlane(position % (lines() * lanes()), left);
     }
     return true;
   }
@@ -125,6 +136,10 @@ class Walk {
   const TilingData* tiling_ = nullptr;
   int64_t unit_ = 0;
   int64_t end_ = 0;
+  int64_t first_row_ = 0;
+  int64_t segment_ = 0;
+  int64_t first_ = 0;
+  int64_t length_ = 0;
   int64_t outer_kept_ = 0;
   int64_t outer_reduced_ = 0;
   int64_t line_ = 0;
