@@ -3,6 +3,7 @@
 
 #include "absl/strings/str_format.h"
 #include "cli/log.h"
+#include "cli/progress.h"
 #include "cli/report.h"
 #include "cli/text.h"
 
@@ -42,8 +43,7 @@ class FuseCommand : public Command {
 
   absl::StatusOr<Exit> Run() override {
     FW_ASSIGN_OR_RETURN(const Fusion fusion, Fuse(model_, flags_));
-    LogInfo(absl::StrCat("writing ", output_));
-    FW_RETURN_IF_ERROR(fusion.model->Save(output_));
+    FW_RETURN_IF_ERROR(Save(*fusion.model));
     for (const LeftGroup& group : fusion.report.left) {
       if (group.failed_verification) LogWarning(Sentence(group));
     }
@@ -61,6 +61,12 @@ class FuseCommand : public Command {
   }
 
  private:
+  absl::Status Save(Model& model) const {
+    LogInfo(absl::StrCat("writing ", output_));
+    const Progress progress("Writing");
+    return model.Save(output_);
+  }
+
   std::string model_;
   std::string output_;
   FusionFlags flags_;

@@ -1,6 +1,7 @@
 #include "cli/fusion.h"
 
 #include "absl/strings/str_split.h"
+#include "cli/grouping.h"
 #include "cli/log.h"
 #include "cli/progress.h"
 #include "cli/text.h"
@@ -51,17 +52,18 @@ absl::StatusOr<Fusion> Fuse(const std::filesystem::path& path, const FusionFlags
                             const Observer& observe) {
   FW_ASSIGN_OR_RETURN(PassOptions options, OptionsOf(flags));
   Fusion fusion;
-  Progress progress;
+  Progress progress("Reading");
   LogInfo(absl::StrCat("reading ", path.string()));
   FW_ASSIGN_OR_RETURN(fusion.model, OpenModel(path, flags.open));
   if (flags.emit.empty()) options.emit = fusion.model->default_emit();
-  options.progress = [&](int64_t done, int64_t total) { progress.Show("Fusing", done, total); };
+  options.progress = [&](int64_t done, int64_t total) { progress.Set("Fusing", done, total); };
   fusion.model->Configure(options);
 
   Pass pass(fusion.model->dialect(), std::move(options));
   const auto rewrite = [&](const HostGraph& graph) -> absl::StatusOr<Patch> {
     LogInfo(absl::StrCat("fusing graph '", graph.name, "' of ",
                          Counted(std::ssize(graph.nodes), "node")));
+    progress.Set("Fusing");
     FW_ASSIGN_OR_RETURN(Patch patch, pass.Run(graph));
     for (const Replacement& replacement : patch.replacements) {
       LogDebug(absl::StrCat(Counted(std::ssize(replacement.nodes), "node"), " up to '",
@@ -76,6 +78,7 @@ absl::StatusOr<Fusion> Fuse(const std::filesystem::path& path, const FusionFlags
   };
   FW_RETURN_IF_ERROR(InFile(path, fusion.model->Rewrite(rewrite)));
   fusion.report = pass.report();
+  fusion.origins = MergeAlike(fusion.report.fused);
   return fusion;
 }
 

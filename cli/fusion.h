@@ -27,6 +27,7 @@ struct FusionFlags {
 struct Fusion {
   std::unique_ptr<Model> model;  // Rewritten, but not saved.
   Report report;
+  std::vector<int> origins;  // For each of report.fused, a Replacement::group that it holds.
   // Over all graphs of the model.
   int64_t nodes_before = 0;
   int64_t nodes_after = 0;

@@ -10,8 +10,8 @@
 
 #include "absl/strings/cord.h"
 #include "absl/strings/str_cat.h"
-#include "absl/strings/str_join.h"
 #include "cli/command.h"
+#include "cli/help.h"
 #include "cli/log.h"
 #include "cli/text.h"
 
@@ -19,16 +19,6 @@ namespace fusewell::cli {
 namespace {
 
 constexpr std::string_view kUsageMark = "fusewell/usage";
-
-constexpr const char* kFooter = R"(Examples:
-  fusewell fuse model.onnx -o fused.onnx
-  fusewell explain model.onnx
-  fusewell verify model.onnx fused.onnx
-
-Graph files, by ending: .onnx; GE's .air and .txt; Fusewell's .txtpb and .binpb.
-Exit codes: 0 success, 1 a check found a difference, 2 wrong command line,
-            3 bad input or failed write, 4 internal error.
-FUSEWELL_LOG sets the log level: off, error, warn (the default), info or debug.)";
 
 struct Entry {
   CommandInfo info;
@@ -55,7 +45,7 @@ void AddArgument(CLI::App& app, const Arguments::Argument& argument) {
         }
       },
       argument.target);
-  option->required(argument.required)->type_name(argument.placeholder);
+  option->required(argument.required);
   // A repeated option takes one value each time, so that it does not swallow a positional.
   if (argument.names.starts_with('-')) option->allow_extra_args(false);
   if (!argument.choices.empty()) option->check(CLI::IsMember(argument.choices));
@@ -66,16 +56,17 @@ void AddArgument(CLI::App& app, const Arguments::Argument& argument) {
 }
 
 Exit Main(int argc, char** argv) {
-  CLI::App app("Fuses softmax, norms and other reductions in graph files.", "fusewell");
+  CLI::App app("", "fusewell");
   app.set_version_flag("--version", "fusewell " FUSEWELL_VERSION);
   app.require_subcommand(0, 1);
-  app.footer(kFooter);
-  app.get_formatter()->enable_footer_formatting(false);
+  std::vector<CommandInfo> commands;
+  app.formatter_fn([&](auto&&...) { return Overview(commands); });
   for (auto& [name, entry] : Commands()) {
-    CLI::App* subcommand = app.add_subcommand(name, entry.info.summary);
-    subcommand->footer(absl::StrCat("Examples:\n  ", absl::StrJoin(entry.info.examples, "\n  ")));
+    commands.push_back(entry.info);
     Arguments arguments;
     entry.command->Declare(arguments);
+    CLI::App* subcommand = app.add_subcommand(name);
+    subcommand->formatter_fn([help = Help(entry.info, arguments)](auto&&...) { return help; });
     for (const Arguments::Argument& argument : arguments.all()) AddArgument(*subcommand, argument);
   }
 
@@ -86,9 +77,12 @@ Exit Main(int argc, char** argv) {
     return Exit::kSuccess;
   } catch (const CLI::ParseError& error) {
     const auto chosen = app.get_subcommands();
-    return Complain(Exit::kUsage,
-                    absl::StrCat(error.what(), "; see 'fusewell ",
-                                 chosen.empty() ? "" : chosen[0]->get_name() + " ", "--help'"));
+    if (chosen.empty()) {
+      return Complain(Exit::kUsage,
+                      absl::StrCat("'", argv[1], "' is not a command; see 'fusewell --help'"));
+    }
+    return Complain(Exit::kUsage, absl::StrCat(error.what(), "; see 'fusewell ",
+                                               chosen[0]->get_name(), " --help'"));
   }
   if (app.get_subcommands().empty()) {
     std::fputs(app.help().c_str(), stderr);

@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <chrono>
 #include <cstdio>
 #include <string>
 
@@ -11,28 +12,49 @@
 namespace fusewell::cli {
 namespace {
 
-using Clock = std::chrono::steady_clock;
-
-constexpr auto kQuietStart = std::chrono::milliseconds(300);
-constexpr auto kRefresh = std::chrono::milliseconds(100);
+constexpr auto kRefresh = std::chrono::milliseconds(300);
 constexpr int64_t kBarWidth = 30;
 constexpr const char* kEraseLine = "\r\x1b[K";
 
-}  // namespace
-
-Progress::Progress()
-    : next_(isatty(STDERR_FILENO) != 0 ? Clock::now() + kQuietStart : Clock::time_point::max()) {}
-
-Progress::~Progress() {
-  if (shown_) std::fputs(kEraseLine, stderr);
+std::string Bar(int64_t done, int64_t total) {
+  if (total <= 0) return "...";
+  const std::string filled(std::clamp<int64_t>(done, 0, total) * kBarWidth / total, '=');
+  return absl::StrFormat(" [%-*s] %d/%d", kBarWidth, filled, done, total);
 }
 
-void Progress::Show(std::string_view task, int64_t done, int64_t total) {
-  if (total <= 0 || Clock::now() < next_) return;
-  next_ = Clock::now() + kRefresh;
-  shown_ = true;
-  const std::string bar(std::clamp<int64_t>(done, 0, total) * kBarWidth / total, '=');
-  absl::FPrintF(stderr, "%s%s [%-*s] %d/%d", kEraseLine, task, kBarWidth, bar, done, total);
+}  // namespace
+
+Progress::Progress(std::string_view task) : task_(task) {
+  if (isatty(STDERR_FILENO) != 0) drawer_ = std::thread(&Progress::Draw, this);
+}
+
+Progress::~Progress() {
+  if (!drawer_.joinable()) return;
+  {
+    const std::scoped_lock lock(mutex_);
+    ended_ = true;
+  }
+  ending_.notify_one();
+  drawer_.join();
+}
+
+void Progress::Set(std::string_view task, int64_t done, int64_t total) {
+  const std::scoped_lock lock(mutex_);
+  task_ = task;
+  done_ = done;
+  total_ = total;
+}
+
+void Progress::Draw() {
+  const auto start = std::chrono::steady_clock::now();
+  bool shown = false;
+  std::unique_lock lock(mutex_);
+  while (!ending_.wait_for(lock, kRefresh, [&] { return ended_; })) {
+    const std::chrono::duration<double> time = std::chrono::steady_clock::now() - start;
+    absl::FPrintF(stderr, "%s%s%s %.1f s", kEraseLine, task_, Bar(done_, total_), time.count());
+    shown = true;
+  }
+  if (shown) std::fputs(kEraseLine, stderr);
 }
 
 }  // namespace fusewell::cli

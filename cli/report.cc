@@ -42,6 +42,10 @@ Json::Array ToJson(const std::vector<Group>& groups) {
   return array;
 }
 
+std::string TrafficText(const Expr& bytes) {
+  return bytes.constant() ? ByteText(*bytes.constant()) : bytes.ToString() + " bytes";
+}
+
 std::string VerifiedText(const std::vector<FusedGroup>& groups) {
   const int64_t verified = std::ranges::count(groups, true, &FusedGroup::verified);
   if (verified == 0) return "not verified";
@@ -94,10 +98,6 @@ absl::Status BindDims(const std::vector<std::string>& dims, Report& report) {
     group.bytes_after = group.bytes_after.Substitute(bind);
   }
   return absl::OkStatus();
-}
-
-std::string TrafficText(const Expr& bytes) {
-  return bytes.constant() ? ByteText(*bytes.constant()) : bytes.ToString() + " bytes";
 }
 
 std::optional<double> SavedShare(const FusedGroup& group) {

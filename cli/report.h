@@ -22,8 +22,6 @@ std::string Sentence(const LeftGroup& group);
 
 // Puts the extents that `--dim` gives into the traffic figures.
 absl::Status BindDims(const std::vector<std::string>& dims, Report& report);
-// "1.5 MiB", or "3072 * batch bytes".
-std::string TrafficText(const Expr& bytes);
 // The part of the traffic that is saved, from 0 to 1. A symbolic dimension counts as a large one.
 std::optional<double> SavedShare(const FusedGroup& group);
 // "saves 12 MiB of 14 MiB (86%)"

@@ -9,6 +9,7 @@
 #include "absl/strings/str_format.h"
 #include "absl/strings/str_join.h"
 #include "cli/json.h"
+#include "cli/progress.h"
 #include "cli/run_inputs.h"
 #include "cli/text.h"
 #include "fusion_rules/execution.h"
@@ -161,6 +162,7 @@ class RunCommand : public Command {
  private:
   absl::StatusOr<Result> Compute(HostGraph graph, const Dialect& dialect,
                                  std::vector<Tensor> inputs) const {
+    const Progress progress("Running");
     std::vector<std::string> names;
     names.reserve(graph.outputs.size());
     for (const int value : graph.outputs) names.push_back(graph.values[value].name);

@@ -66,9 +66,9 @@ class VerifyCommand : public Command {
 
  private:
   absl::StatusOr<Comparison> Compare() const {
-    Progress progress;
+    Progress progress("Reading");
     return CompareModels(before_, after_, [&](int64_t done, int64_t total) {
-      progress.Show("Verifying", done, total);
+      progress.Set("Verifying", done, total);
     });
   }
 

@@ -41,7 +41,10 @@ struct FactorsLess {
 // The coefficient of each product. The constant is that of the empty product, which sorts last.
 using Polynomial = std::map<Factors, int64_t, FactorsLess>;
 
-bool IsNameCharacter(char c) { return std::isalnum(static_cast<unsigned char>(c)) || c == '_'; }
+bool IsNameCharacter(char c) {
+  const auto byte = static_cast<unsigned char>(c);
+  return byte >= 0x80 || std::isalnum(byte) || c == '_';
+}
 bool IsDigit(char c) { return c >= '0' && c <= '9'; }
 
 std::string Quoted(const std::string& name) {

@@ -1,7 +1,9 @@
 #include "proto/compare_models.h"
 
+#include <algorithm>
 #include <map>
 
+#include "ops/fused_node.h"
 #include "proto/in_file.h"
 #include "proto/model.h"
 
@@ -26,18 +28,27 @@ absl::StatusOr<OpenedModel> Open(const std::filesystem::path& path, const OpenOp
   return opened;
 }
 
-}  // namespace
+// Of the formats, only ONNX has an opset, and only there is a fused node also a function.
+bool HasFusedFunctions(const OpenedModel& opened) {
+  const auto is_fused = [](const HostNode& node) { return node.domain == kDomain; };
+  return opened.opset != 0 && std::ranges::any_of(opened.graphs, [&](const auto& entry) {
+           return std::ranges::any_of(entry.second.host.nodes, is_fused);
+         });
+}
 
-absl::StatusOr<Comparison> CompareModels(const std::filesystem::path& before,
-                                         const std::filesystem::path& after,
-                                         std::function<void(int64_t, int64_t)> progress) {
-  FW_ASSIGN_OR_RETURN(OpenedModel a, Open(before, {}));
-  FW_ASSIGN_OR_RETURN(OpenedModel b, Open(after, {}));
+absl::StatusOr<Comparison> CompareOnce(const std::filesystem::path& before,
+                                       const std::filesystem::path& after, OpenOptions options,
+                                       const std::function<void(int64_t, int64_t)>& progress,
+                                       bool& has_functions) {
+  FW_ASSIGN_OR_RETURN(OpenedModel a, Open(before, options));
+  FW_ASSIGN_OR_RETURN(OpenedModel b, Open(after, options));
   if (a.opset != 0 && a.opset < b.opset) {
-    FW_ASSIGN_OR_RETURN(a, Open(before, {.opset = b.opset}));
+    options.opset = b.opset;
+    FW_ASSIGN_OR_RETURN(a, Open(before, options));
   }
+  has_functions = HasFusedFunctions(a) || HasFusedFunctions(b);
 
-  Comparer comparer(std::move(progress));
+  Comparer comparer(progress);
   std::vector<Difference>& differences = comparer.result().differences;
   for (auto& [path, side] : a.graphs) {
     auto other = b.graphs.extract(path);
@@ -52,6 +63,23 @@ absl::StatusOr<Comparison> CompareModels(const std::filesystem::path& before,
     differences.push_back({path, side.host.name, "only the second file has this graph"});
   }
   return std::move(comparer.result());
+}
+
+}  // namespace
+
+absl::StatusOr<Comparison> CompareModels(const std::filesystem::path& before,
+                                         const std::filesystem::path& after,
+                                         const std::function<void(int64_t, int64_t)>& progress) {
+  bool has_functions = false;
+  FW_ASSIGN_OR_RETURN(Comparison result, CompareOnce(before, after, {}, progress, has_functions));
+  if (!has_functions || !result.differences.empty()) return result;
+  FW_ASSIGN_OR_RETURN(Comparison inlined, CompareOnce(before, after, {.fused_as_functions = true},
+                                                      progress, has_functions));
+  result.differences = std::move(inlined.differences);
+  for (Difference& difference : result.differences) {
+    difference.reason.insert(0, "with fused nodes run as their functions, ");
+  }
+  return result;
 }
 
 }  // namespace fusewell

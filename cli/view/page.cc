@@ -60,12 +60,7 @@ std::string TmpBuffers(const std::vector<std::string>& attribute) {
 }
 
 std::string Traffic(const FusedGroup& group) {
-  const auto row = [](std::string_view label, const Expr& bytes) {
-    return Tag("tr", Tag("td", label) + Tag("td", Tag("code", Escaped(TrafficText(bytes)))));
-  };
-  return Tag("h3", "Memory traffic of each") +
-         Tag("table", row("Before", group.bytes_before) + row("After", group.bytes_after) +
-                          row("Saved", group.bytes_before - group.bytes_after));
+  return Tag("h3", "Memory traffic") + Tag("p", "Each " + Escaped(SavingText(group)) + ".");
 }
 
 std::string Places(const FusedGroup& group) {
@@ -94,17 +89,18 @@ std::string Summary(const FusedGroup& group) {
 }
 
 std::string Region(const FusedGroup& group, const BeforeAndAfter& diagrams, bool open) {
-  const std::string panes = Tag("div", Tag("h3", "Before") + ToSvg(diagrams.before)) +
-                            Tag("div", Tag("h3", "After") + ToSvg(diagrams.after)) +
-                            Tag("div", Formula(group.formula) + Traffic(group) +
-                                           TmpBuffers(group.tmp_buffers) + Places(group));
+  const std::string panes =
+      Tag("div", Tag("h3", "Before") + Tag("figure", ToSvg(diagrams.before))) +
+      Tag("div", Tag("h3", "After") + Tag("figure", ToSvg(diagrams.after)) +
+                     Formula(group.formula) + Traffic(group) + TmpBuffers(group.tmp_buffers) +
+                     Places(group));
   return absl::StrCat(open ? "<details open>" : "<details>", Summary(group),
                       Tag("div", panes, "panes"), "</details>\n");
 }
 
 // The regions that take the most nodes come first.
-std::string Fused(const std::vector<FusedGroup>& groups,
-                  const std::map<int, BeforeAndAfter>& diagrams) {
+std::string Fused(const Fusion& fusion, const std::map<int, BeforeAndAfter>& diagrams) {
+  const std::vector<FusedGroup>& groups = fusion.report.fused;
   if (groups.empty()) return "";
   std::vector<int> order(groups.size());
   std::iota(order.begin(), order.end(), 0);
@@ -112,11 +108,12 @@ std::string Fused(const std::vector<FusedGroup>& groups,
     return groups[i].instances.size() * groups[i].instances[0].size();
   });
   std::string html = R"(<h2 id="fused">Fused</h2>)";
-  Progress progress;
+  Progress progress("Drawing");
   int64_t done = 0;
   for (const int i : order) {
-    html += Region(groups[i], diagrams.at(i), done == 0 || groups.size() <= kMaxOpen);
-    progress.Show("Drawing", ++done, std::ssize(order));
+    html +=
+        Region(groups[i], diagrams.at(fusion.origins[i]), done == 0 || groups.size() <= kMaxOpen);
+    progress.Set("Drawing", ++done, std::ssize(order));
   }
   return html;
 }
@@ -142,7 +139,7 @@ std::string Page(std::string_view title, const Fusion& fusion,
   return absl::StrCat(kHead, Tag("title", "Fusewell: " + Escaped(title)), Tag("style", kStyleSheet),
                       "</head><body>\n", kArrow, Tag("h1", Escaped(title)),
                       Tag("p", absl::StrCat(Headline(fusion), " ", left, ".")), "\n",
-                      Fused(report.fused, diagrams), Left(report.left), "</body></html>\n");
+                      Fused(fusion, diagrams), Left(report.left), "</body></html>\n");
 }
 
 }  // namespace fusewell::cli

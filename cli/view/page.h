@@ -10,7 +10,7 @@
 
 namespace fusewell::cli {
 
-// `diagrams` has an entry for each index of Report::fused.
+// `diagrams` has an entry for each of Fusion::origins.
 std::string Page(std::string_view title, const Fusion& fusion,
                  const std::map<int, BeforeAndAfter>& diagrams);
 

@@ -38,8 +38,9 @@ ol { max-height: 300px; overflow: auto; padding-left: 4.5em; font: 12px/1.5 var(
   border-radius: 4px; background: var(--line); }
 .bar span { display: block; height: 100%; background: var(--fused); }
 .panes { display: flex; flex-wrap: wrap; gap: 0 32px; border-top: 1px solid var(--line); }
-.panes > div { max-width: 100%; overflow-x: auto; }
-.panes > div:last-child { flex: 1 1 320px; }
+.panes > div { min-width: 0; }
+.panes > div:last-child { flex: 1 1 480px; }
+figure { margin: 0; overflow-x: auto; }
 td { padding: 1px 14px 1px 0; vertical-align: baseline; white-space: nowrap; }
 td:last-child { white-space: normal; }
 svg { display: block; font: 12px var(--mono); text-anchor: middle; }

@@ -2,6 +2,7 @@
 
 #include <cmath>
 
+#include "absl/strings/numbers.h"
 #include "graph/status.h"
 
 namespace fusewell::native {
@@ -17,6 +18,14 @@ absl::Status CheckElement(double value, DType dtype) {
   if (RoundTo(dtype, value) != value) return Invalid(NameOf(dtype), " cannot hold ", value);
   if (std::abs(value) >= kInexactInteger) return Invalid("integers from 2^53 on need 'data'");
   return absl::OkStatus();
+}
+
+// 1e-05 rather than 9.9999997473787516e-06, if both round to the element.
+double ShortElement(const Tensor& tensor, int64_t index) {
+  const double exact = tensor.Get(index);
+  double rounded = 0;
+  const bool fits = absl::SimpleAtod(absl::StrCat(exact), &rounded);
+  return fits && RoundTo(tensor.dtype(), rounded) == exact ? rounded : exact;
 }
 
 }  // namespace
@@ -63,11 +72,11 @@ void WriteConstant(const std::string& name, const Tensor& tensor, pb::Constant& 
            LoadConstant(constant, tensor.type()) == tensor;
   };
   if (tensor.size() > 1) {
-    constant.set_fill(tensor.Get(0));
+    constant.set_fill(ShortElement(tensor, 0));
     if (is_faithful()) return;
     constant.clear_fill();
   }
-  for (int64_t i = 0; i < tensor.size(); ++i) constant.add_values(tensor.Get(i));
+  for (int64_t i = 0; i < tensor.size(); ++i) constant.add_values(ShortElement(tensor, i));
   if (is_faithful()) return;
   constant.clear_values();
   constant.set_data(tensor.bytes());

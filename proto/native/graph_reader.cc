@@ -4,6 +4,7 @@
 
 #include "absl/container/flat_hash_map.h"
 #include "absl/container/flat_hash_set.h"
+#include "absl/strings/strip.h"
 #include "dialects/native/dialect.h"
 #include "fusion_rules/expansion.h"
 #include "fusion_rules/import.h"
@@ -15,6 +16,8 @@
 namespace fusewell::native {
 namespace {
 
+constexpr size_t kMaxQuoted = 100;
+
 absl::Status About(std::string_view subject, const absl::Status& status) {
   return status.ok() ? status : Invalid(subject, ": ", status.message());
 }
@@ -22,7 +25,10 @@ absl::Status About(std::string_view subject, const absl::Status& status) {
 absl::StatusOr<Type> ReadType(const std::string& text) {
   if (text.empty()) return Invalid("it has no type");
   absl::StatusOr<Type> type = ParseType(text);
-  if (!type.ok()) return Invalid("in the type \"", text, "\", ", type.status().message());
+  if (!type.ok()) {
+    return Invalid("in the type \"", text.substr(0, kMaxQuoted), "\", ",
+                   absl::StripPrefix(type.status().message(), "line 1, "));
+  }
   // With each symbol at 1, what is left must be a size.
   Ints least;
   for (const Expr& dim : type->shape.value_or(Shape{})) least.push_back(dim.constant().value_or(1));
@@ -63,10 +69,10 @@ class Reader {
       host_.values[*value].is_output = true;
     }
 
-    FW_RETURN_IF_ERROR(CheckFusedNodes(host_));
     FW_ASSIGN_OR_RETURN(const std::vector<int> order, TopologicalOrder(host_));
     Expansion whole(host_, NativeDialect());
     for (const int i : order) FW_RETURN_IF_ERROR(AtNode(i, InferTypes(host_.nodes[i], whole)));
+    FW_RETURN_IF_ERROR(CheckFusedNodes(host_));
     return std::move(host_);
   }
 

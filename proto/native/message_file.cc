@@ -142,6 +142,7 @@ absl::Status ParseText(std::string_view text, Message& message, Locations& locat
   TextFormat::Parser strict;
   strict.WriteLocationsTo(&locations.tree_);
   FW_RETURN_IF_ERROR(Parse(text, message, strict));
+  if (message.ByteSizeLong() == 0) return Invalid("it is empty, or all of it is a comment");
   return CheckVersion(file);
 }
 

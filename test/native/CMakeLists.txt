@@ -1,0 +1,1 @@
+fusewell_test(native fusewell_proto)
