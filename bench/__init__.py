@@ -5,6 +5,7 @@ import sys
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[1]
+BUILD = Path(os.environ.get("FUSEWELL_BUILD", ROOT / "build"))
 RESULTS = ROOT / "build" / "bench"
 MODELS = ROOT / "build" / "models"
 

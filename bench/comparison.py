@@ -27,7 +27,7 @@ from bench import ROOT, sessions
 from bench.tables import publish, table
 from bench.zoo import Feeds
 
-_BATCH = 3
+_BATCH = 9  # One graph broadcasts it with 9.
 _FUSED, _LEFT, _WRONG, _FAILS = "fused", "left", "WRONG", "FAILS"
 
 
@@ -84,8 +84,7 @@ def _openvino(path: Path, feeds: Feeds) -> Optimised:
     settings = {"INFERENCE_PRECISION_HINT": openvino.Type.f32}
     compiled = openvino.Core().compile_model(path, "CPU", settings)
     layers = (
-        op.get_rt_info()["layerType"].astype(str)
-        for op in compiled.get_runtime_model().get_ops()
+        op.get_rt_info()["layerType"].astype(str) for op in compiled.get_runtime_model().get_ops()
     )
     ops = [layer for layer in layers if layer not in ("Input", "Output", "Const")]
     return Optimised(ops, list(compiled(feeds).to_tuple()))
@@ -110,9 +109,7 @@ def _feeds(model: onnx.ModelProto) -> Feeds:
         if value.name not in defaults:
             tensor = value.type.tensor_type
             dtype = onnx.helper.tensor_dtype_to_np_dtype(tensor.elem_type)
-            x = random.normal(
-                0.5, 2, [dim.dim_value or _BATCH for dim in tensor.shape.dim]
-            )
+            x = random.normal(0.5, 2, [dim.dim_value or _BATCH for dim in tensor.shape.dim])
             feeds[value.name] = x > 0 if dtype.kind == "b" else x.astype(dtype)
     return feeds
 
@@ -143,10 +140,7 @@ def _judge(tool: Tool, path: Path) -> str:
 def main() -> None:
     tools, cases = _tools(), ROOT / "test" / "cases"
     paths = sorted(cases.glob("*/*.onnx"))
-    verdicts = {
-        name: {path: _judge(tool, path) for path in paths}
-        for name, tool in tools.items()
-    }
+    verdicts = {name: {path: _judge(tool, path) for path in paths} for name, tool in tools.items()}
     fusible = [path for path in paths if path.parent.name == "fuse"]
     totals = [
         [

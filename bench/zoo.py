@@ -3,7 +3,7 @@
     python -m bench.zoo FOLDER [NAME ...]
 
 Published ONNX files are downloaded. The rest are exported here from the transformers library's
-architectures, at their real widths but with two layers and seeded random weights, by both of
+architectures, at their real widths (transformers with two layers) and with seeded random weights, by both of
 PyTorch's exporters. Each model NAME.onnx gets its inputs in NAME.npz.
 """
 
@@ -122,6 +122,11 @@ EXPORTED = {
         },
         {"encoder_layers": LAYERS, "decoder_layers": LAYERS, "use_cache": False},
     ),
+    "efficientnet": Exported(
+        "EfficientNet",
+        lambda: {"pixel_values": _normal(1, 3, 224, 224)},
+        {"width_coefficient": 1.0, "depth_coefficient": 1.0, "hidden_dim": 1280},  # B0
+    ),
     "resnet": Exported("ResNet", lambda: {"pixel_values": _normal(1, 3, 224, 224)}),
 }
 
@@ -189,11 +194,7 @@ def _export(spec: Exported, exporter: str, path: Path) -> None:
         dynamo=dynamo,
         external_data=spec.external_data,
         verbose=False,
-        **(
-            {"dynamic_shapes": (tuple(axes.values()),)}
-            if dynamo
-            else {"dynamic_axes": axes}
-        ),
+        **({"dynamic_shapes": (tuple(axes.values()),)} if dynamo else {"dynamic_axes": axes}),
     )
 
 
@@ -223,13 +224,9 @@ def load_feeds(model: Path) -> Feeds:
 
 
 if __name__ == "__main__":
-    parser = argparse.ArgumentParser(
-        description="Fetch or export the benchmark's models."
-    )
+    parser = argparse.ArgumentParser(description="Fetch or export the benchmark's models.")
     parser.add_argument("folder", type=Path)
-    parser.add_argument(
-        "names", nargs="*", default=NAMES, metavar="NAME", help=", ".join(NAMES)
-    )
+    parser.add_argument("names", nargs="*", default=NAMES, metavar="NAME", help=", ".join(NAMES))
     arguments = parser.parse_args()
     for wanted in arguments.names:
         print(ensure(arguments.folder, wanted), flush=True)

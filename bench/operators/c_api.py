@@ -9,7 +9,7 @@ from typing import Any
 
 import torch
 
-from bench import ROOT
+from bench import BUILD
 from bench.operators.cases import Case, Tensors
 from bench.operators.works import EPSILON, GROUPS, SCALE
 
@@ -40,9 +40,7 @@ class _Tensor(ctypes.Structure):
 def _views(*tensors: Any) -> Any:
     return (_Tensor * len(tensors))(
         *(
-            _Tensor(
-                x.data_ptr(), _DTYPES[x.dtype], x.ndim, (c_int64 * x.ndim)(*x.shape)
-            )
+            _Tensor(x.data_ptr(), _DTYPES[x.dtype], x.ndim, (c_int64 * x.ndim)(*x.shape))
             for x in tensors
         )
     )
@@ -50,7 +48,7 @@ def _views(*tensors: Any) -> Any:
 
 @functools.cache
 def _library() -> ctypes.CDLL:
-    library = ctypes.CDLL(str(ROOT / "build/lib/libfusewell.so"))
+    library = ctypes.CDLL(str(BUILD / "lib/libfusewell.so"))
     library.fwGetLastError.restype = ctypes.c_char_p
     return library
 
@@ -87,15 +85,11 @@ class Executor:
         self._handle, size = c_void_p(), c_uint64()
         library.fwSetThreadCount(case.threads)
         op, *arguments = _op_and_arguments(case, tensors)
-        if library[f"fw{op}GetWorkspaceSize"](
-            *arguments, byref(size), byref(self._handle)
-        ):
+        if library[f"fw{op}GetWorkspaceSize"](*arguments, byref(size), byref(self._handle)):
             raise RuntimeError(library.fwGetLastError().decode())
         library.fwSetExecutorRepeatable(self._handle)
         self._workspace = ctypes.create_string_buffer(size.value)
-        self._run = functools.partial(
-            library.fwExecute, self._workspace, size, self._handle
-        )
+        self._run = functools.partial(library.fwExecute, self._workspace, size, self._handle)
 
     def __call__(self) -> None:
         self._run()
