@@ -13,8 +13,7 @@ class Cutter {
   Cutter(const Imported& imported, Nodes nodes) : imported_(imported), nodes_(nodes) {}
 
   void Read(int node) {
-    for (const int value : imported_.host->nodes[node].inputs) {
-      if (value == kAbsent) continue;
+    for (const int value : imported_.nodes[node].inputs) {
       const ImportedValue& info = imported_.values[value];
       if (absl::c_linear_search(nodes_, info.producer)) continue;
       if (!info.folded && !IsUnusedConstant(node, info.primitive)) {

@@ -105,9 +105,13 @@ class CoreFinder {
            Same(policy.exponents[0], exponent);
   }
 
-  // Only where squares are added up or subtracted: later multiples stay as they are.
+  // Only where squares are added up or subtracted: later multiples stay as they are, but for
+  // the variance itself.
   std::optional<ScaledVariance> AsVariance(ValueId id, const Form& variance) {
     const Op op = graph_[id].op;
+    // sum(d * d) / n
+    if (op != Op::kVariance && Same(reading_.FormOf(id), variance))
+      return ScaledVariance{1, 0, 0, false};
     if (op != Op::kSum && op != Op::kMean && op != Op::kSub && op != Op::kAdd) return std::nullopt;
     Algebra& is = reading_.algebra();
     const double offset = ConstantTerm(reading_.FormOf(id));

@@ -28,7 +28,7 @@ Dataflow::Dataflow(const Imported& imported)
   for (const int node : imported.order) {
     units_[node] = node;
     free_[node] = imported.nodes[node].standing == Standing::kFusable;
-    AddReads(node);
+    if (imported.nodes[node].standing != Standing::kAbsorbed) AddReads(node);
   }
   for (size_t value = 0; value < escapes_.size(); ++value) {
     const ImportedValue& info = imported.values[value];
@@ -56,9 +56,8 @@ void Dataflow::AddReads(int node) {
     readers_[value].push_back(node);
     link(imported_.values[value].producer);
   };
-  for (const std::vector<int>* values : {&reader.inputs, &reader.captures}) {
-    for (const int value : *values) {
-      if (value == kAbsent) continue;
+  for (const Nodes values : {Nodes(imported_.nodes[node].inputs), Nodes(reader.captures)}) {
+    for (const int value : values) {
       const ImportedValue& info = imported_.values[value];
       if (!info.folded) read(value);
       if (!info.sources.empty()) support_readers_[value].push_back(node);
@@ -84,13 +83,12 @@ bool Dataflow::SharesSupport(int node, Nodes nodes) const {
     if (!absl::c_linear_search(reached, next)) reached.push_back(next);
   };
   for (size_t i = 0; i < reached.size(); ++i) {  // NOLINT(*-loop-convert): it grows.
-    const HostNode& at = host().nodes[reached[i]];
-    for (const int value : at.inputs) {
-      if (value == kAbsent || imported_.values[value].sources.empty()) continue;
-      reach(imported_.values[value].producer);
+    const int at = reached[i];
+    for (const int value : imported_.nodes[at].inputs) {
+      if (!imported_.values[value].sources.empty()) reach(imported_.values[value].producer);
     }
     if (i == 0) continue;
-    for (const int value : at.outputs) {
+    for (const int value : host().nodes[at].outputs) {
       if (value == kAbsent) continue;
       if (host().values[value].is_output || support_readers_[value].empty()) return true;
       for (const int reader : support_readers_[value]) {

@@ -54,7 +54,7 @@ class Fitter {
     };
     for (const Port& result : results) need(result.value);
     for (size_t i = 0; i < nodes.size(); ++i) {  // NOLINT(*-loop-convert): it grows.
-      std::ranges::for_each(host_.nodes[nodes[i]].inputs, need);
+      std::ranges::for_each(site_.flow.imported().nodes[nodes[i]].inputs, need);
     }
     site_.flow.Sort(nodes);
     return nodes;
@@ -66,7 +66,7 @@ class Fitter {
     std::ranges::copy_if(site_.ports, std::back_inserter(aliases), [&](const Port& port) {
       return site_.region.Original(port.id) == original &&
              std::ranges::any_of(upstream_, [&](int node) {
-               return absl::c_linear_search(host_.nodes[node].inputs, port.value);
+               return absl::c_linear_search(site_.flow.imported().nodes[node].inputs, port.value);
              });
     });
     return aliases;

@@ -68,8 +68,8 @@ class Grower {
 
   void Join(int node) {
     nodes_.push_back(node);
-    for (const int value : flow_.host().nodes[node].inputs) {
-      const int producer = value == kAbsent ? kAbsent : imported_.values[value].producer;
+    for (const int value : imported_.nodes[node].inputs) {
+      const int producer = imported_.values[value].producer;
       if (producer != kAbsent && flow_.IsFree(producer)) {
         producers_.emplace(flow_.Position(producer), producer);
       }

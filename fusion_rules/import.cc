@@ -1,6 +1,7 @@
 #include "fusion_rules/import.h"
 
 #include <algorithm>
+#include <numeric>
 
 #include "ops/computable.h"
 #include "ops/fused_node.h"
@@ -45,6 +46,26 @@ OrRefusal<std::vector<ValueId>> ExpandByDialect(const HostGraph& host, const Hos
   return results;
 }
 
+// One reduction that equals `outer` of `inner`.
+std::optional<Node> Merged(const Graph& graph, const Node& inner, const Node& outer) {
+  if (inner.op != outer.op || inner.keep != outer.keep || inner.axes.empty()) return std::nullopt;
+  const std::optional<Shape>& shape = graph[inner.args[0]].type.shape;
+  if (!shape) return std::nullopt;
+  const int64_t rank = std::ssize(*shape);
+  Node merged = inner;
+  merged.axes = NormalizeAxes(inner.axes, rank).value();
+  Ints remaining(rank);
+  std::iota(remaining.begin(), remaining.end(), 0);
+  std::erase_if(remaining, [&](int64_t axis) {
+    return !inner.keep && std::ranges::binary_search(merged.axes, axis);
+  });
+  const absl::StatusOr<Ints> named = NormalizeAxes(outer.axes, std::ssize(remaining));
+  if (!named.ok()) return std::nullopt;
+  for (const int64_t axis : *named) merged.axes.push_back(remaining[axis]);
+  merged.axes = outer.axes.empty() ? Ints() : NormalizeAxes(merged.axes, rank).value();
+  return merged;
+}
+
 class Importer {
  public:
   Importer(const HostGraph& host, const Dialect& dialect, Imported& result)
@@ -53,15 +74,15 @@ class Importer {
         graph_(result.graph),
         nodes_(result.nodes),
         values_(result.values),
-        read_(host.values.size()),
+        reads_(host.values.size()),
         awaited_(host.nodes.size()) {
     nodes_.resize(host.nodes.size());
     values_.resize(host.values.size());
     for (int n = 0; n < std::ssize(host.nodes); ++n) {
       const HostNode& node = host.nodes[n];
       for (const int value : Present(node.outputs)) values_[value].producer = n;
-      for (const int value : Present(node.inputs)) read_[value] = true;
-      for (const int value : node.captures) read_[value] = true;
+      for (const int value : Present(node.inputs)) ++reads_[value];
+      for (const int value : node.captures) ++reads_[value];
       for (const int earlier : node.after) awaited_[earlier] = true;
     }
     for (int value = 0; value < std::ssize(values_); ++value) {
@@ -73,6 +94,7 @@ class Importer {
     const HostNode& node = host_.nodes[index];
     const Indices outputs = Present(node.outputs);
     ImportedNode& result = nodes_[index];
+    result.inputs = Present(node.inputs);
     const bool tied = awaited_[index] || !node.after.empty();
     result.removable = !tied && node.pinned.empty();
     const auto is_constant = [&](int value) { return host_.values[value].is_constant; };
@@ -98,13 +120,15 @@ class Importer {
       }
       if (result.reduction < 0 && KindOf(graph_[id].op) == OpKind::kReduce) result.reduction = id;
     }
-    const bool fixed = expanded && std::ranges::all_of(Present(node.inputs), [&](int value) {
+    const bool fixed = expanded && std::ranges::all_of(result.inputs, [&](int value) {
                          return values_[value].fixed;
                        });
     for (const int value : outputs) values_[value].fixed = fixed;
     if (!refusal && !tied && Fold(node, result)) return;
 
-    const auto is_read = [&](int value) { return read_[value] || host_.values[value].is_output; };
+    const auto is_read = [&](int value) {
+      return reads_[value] > 0 || host_.values[value].is_output;
+    };
     const auto is_shape = [&](int value) {
       const Node& primitive = graph_[values_[value].primitive];
       return primitive.is_static && !IsFloat(primitive.type.dtype);
@@ -115,6 +139,7 @@ class Importer {
     if (!refusal && !kept.empty()) refusal = Refuse(kept);
     if (!refusal) {
       result.standing = Standing::kFusable;
+      AbsorbInnerReduction(node, result);
       return;
     }
     result.reason = std::move(refusal->reason);
@@ -189,7 +214,7 @@ class Importer {
     }
     Indices sources;
     int cone = 1;
-    for (const int value : Present(node.inputs)) {
+    for (const int value : result.inputs) {
       const ImportedValue& input = values_[value];
       // A fused op could not take it as an input.
       if (graph_[input.primitive].type.dtype == DType::kOther) return false;
@@ -207,6 +232,41 @@ class Importer {
       values_[value].sources = sources;
     }
     return true;
+  }
+
+  bool IsOneReduction(const ImportedNode& node) const {
+    return node.standing == Standing::kFusable && node.removable && node.end == node.first + 1 &&
+           node.reduction == node.first && graph_[node.first].op != Op::kVariance;
+  }
+
+  // mean(mean(x, axes=[3]), axes=[2]) is one mean over both axes, and likewise for the others.
+  void AbsorbInnerReduction(const HostNode& node, ImportedNode& outer) {
+    if (!IsOneReduction(outer)) return;
+    const auto* between = std::ranges::find_if(outer.inputs, [&](int value) {
+      return values_[value].primitive == graph_[outer.first].args[0];
+    });
+    if (between == outer.inputs.end() || reads_[*between] != 1 ||
+        host_.values[*between].is_output) {
+      return;
+    }
+    const int producer = values_[*between].producer;
+    if (producer == kAbsent || !IsOneReduction(nodes_[producer]) ||
+        host_.nodes[producer].scope != node.scope || nodes_[producer].absorbed.size() >= 8) {
+      return;
+    }
+    ImportedNode& inner = nodes_[producer];
+    const std::optional<Node> merged = Merged(graph_, graph_[inner.first], graph_[outer.first]);
+    if (!merged) return;
+    const std::optional<Shape> shape = graph_[outer.first].type.shape;
+    graph_.Truncate(outer.first);
+    FW_ASSERT(graph_.Add(*merged).ok());
+    if (shape) graph_.Refine(outer.first, *shape);
+    inner.standing = Standing::kAbsorbed;
+    inner.reason = "the reduction that reads it was left too";
+    outer.absorbed = inner.absorbed;
+    outer.absorbed.push_back(producer);
+    outer.inputs.erase(between);
+    outer.inputs.insert(outer.inputs.begin(), inner.inputs.begin(), inner.inputs.end());
   }
 
   // Of the node's meaning only the types of its results remain.
@@ -228,7 +288,7 @@ class Importer {
   Graph& graph_;
   std::vector<ImportedNode>& nodes_;
   std::vector<ImportedValue>& values_;
-  std::vector<bool> read_;
+  std::vector<int> reads_;
   std::vector<bool> awaited_;  // The start of a control edge.
 };
 

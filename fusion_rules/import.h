@@ -33,6 +33,7 @@ enum class Standing : uint8_t {
   kOpaque,   // It stays as it is.
   kSupport,  // A constant or shape arithmetic. Each body that reads it gets a copy.
   kFusable,
+  kAbsorbed,  // The inner half of mean(mean(x)). It goes with the node that reads it.
 };
 
 struct ImportedNode {
@@ -42,6 +43,8 @@ struct ImportedNode {
   ValueId end = 0;
   ValueId reduction = -1;  // The first of them that reduces.
   int cone = 0;            // A bound on the support nodes behind a support node.
+  Indices absorbed;        // In order.
+  Indices inputs;          // Those that are present, and those of the absorbed nodes.
   std::string reason;      // Why it is not fusable.
 };
 

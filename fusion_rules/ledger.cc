@@ -35,7 +35,7 @@ FusedGroup Describe(const Dataflow& flow, Nodes nodes, const Body& body, const G
   std::vector<int> streamed;
   for (const int node : nodes) {
     const HostNode& host = flow.host().nodes[node];
-    std::vector<int> touched = host.inputs;
+    Indices touched = imported.nodes[node].inputs;
     touched.insert(touched.end(), host.outputs.begin(), host.outputs.end());
     std::ranges::sort(touched);
     touched.erase(std::unique(touched.begin(), touched.end()), touched.end());
@@ -68,6 +68,13 @@ int Ledger::AddValue(HostValue value) {
 
 void Ledger::Replace(Replacement replacement) {
   flow_.Merge(replacement.nodes);
+  std::vector<int> nodes;
+  for (const int node : replacement.nodes) {
+    const Indices& absorbed = flow_.imported().nodes[node].absorbed;
+    nodes.insert(nodes.end(), absorbed.begin(), absorbed.end());
+    nodes.push_back(node);
+  }
+  replacement.nodes = std::move(nodes);
   std::vector<std::string>& names = report_.fused[replacement.group].instances.emplace_back();
   for (const int node : replacement.nodes) names.push_back(NameOf(flow_.host(), node));
   patch_.replacements.push_back(std::move(replacement));

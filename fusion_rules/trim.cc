@@ -86,7 +86,7 @@ class Trimmer {
     Member member{.node = node};
     for (const int value : flow_.Reads(node)) {
       const int producer = IndexOf(imported.values[value].producer);
-      if (absl::c_linear_search(flow_.host().nodes[node].inputs, value)) {
+      if (absl::c_linear_search(imported.nodes[node].inputs, value)) {
         const ValueId id = body.ValueOf(imported, value);
         if (id >= 0) member.operands.emplace_back(producer < 0 ? 0 : Bit(producer), id);
         if (producer >= 0) members_[producer].readers |= Bit(index);

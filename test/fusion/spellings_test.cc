@@ -69,6 +69,9 @@ TEST(Spellings, LayerNorm) {
     {"run-time epsilon", "s: f32[]; return d / sqrt(v + s) * g + b"},
     {"adaptive", "s: f32[2, 1, 24]; t: f32[2, 1, 24]; return d / sqrt(v + eps) * s + t"},
     {"by a logarithm", "return d * exp(-0.5 * log(v + eps))"},
+    {"a mean of means", "x: f32[2, 5, 24]; c = x - mean(mean(x, axes=[2]), axes=[1]); return c / sqrt(mean(mean(c * c, axes=[1]), axes=[-1]) + eps)"},
+    {"a mean of means, dropping axes", "x: f32[2, 5, 24]; c = x - unsqueeze(mean(mean(x, axes=[1], keepdims=0), axes=[1], keepdims=0), axes=[1, 2]);"
+                                       "return c / sqrt(mean(c * c, axes=[1, 2]) + eps)"},
     {"one row", "x: f32[24]; return d / sqrt(v + eps) * g + b"},
   });
 }
