@@ -135,7 +135,10 @@ Form Reading::Evaluate(ValueId id) {
     return number ? algebra_.Number(RoundTo(node.type.dtype, *number)) : args[0];
   }
   if (KindOf(node.op) != OpKind::kReduce) return Apply(node, args, count_);
-  if (!region_.ReducesRow(id)) return node.op == Op::kVariance ? Form() : args[0];
+  // The variance of one element is not plain 0: it is NaN for an infinity.
+  if (!region_.ReducesRow(id)) {
+    return node.op == Op::kVariance ? algebra_.Call(Op::kSub, {args[0], args[0]}) : args[0];
+  }
   const Form count = FormOfExpr(RowLength(graph_, id).value_or(0));
   if (count_.empty()) count_ = count;
   return Apply(node, args, count);

@@ -15,14 +15,21 @@ namespace {
 
 // Limits in elements. A rewrite that passed on short rows runs once more on its real rows, if that
 // is cheap. One that needs its real rows runs the scenarios that fit the budget, or else the first.
+constexpr int64_t kQuick = int64_t{1} << 9;
 constexpr int64_t kCheap = int64_t{1} << 13;
 constexpr int64_t kBudget = int64_t{1} << 20;
 constexpr int64_t kLargest = int64_t{1} << 22;
+
+constexpr int64_t kShortRow = 7;
 
 struct Failure {
   const Scenario* scenario;
   Refusal refusal;
 };
+
+std::optional<Refusal> RefusalOf(const std::optional<Failure>& failure) {
+  return failure ? std::optional(failure->refusal) : std::nullopt;
+}
 
 // Only a host's own op computes in float64; our kernels do not.
 absl::StatusOr<std::vector<Tensor>> Run(const Graph& graph, const std::vector<Tensor>& inputs) {
@@ -68,15 +75,20 @@ std::optional<Refusal> Verify(const Graph& before, const Graph& after) {
   if (!SameInputs(before, after)) return Refuse("the two sides take different inputs");
   const std::optional<Trial> whole = BindSymbols(before, after);
   if (!whole) return Refuse("no input shapes were found that fit both sides");
-  const std::optional<Trial> small = Shrink(*whole, Rows::kShrink);
-  const Trial real = Shrink(*whole, Rows::kKeep).value_or(*whole);
+  const Trial real = Shrink(*whole, std::nullopt).value_or(*whole);
+  const std::optional<Trial> medium = Shrink(*whole, kRowLength);
+  // Attention and images have the row's extent twice.
+  const std::optional<Trial> small =
+      medium && medium->Size() > kQuick ? Shrink(*whole, kShortRow).value_or(*medium) : medium;
 
   std::optional<Failure> failure;
   if (small && small->Size() < real.Size() && small->Size() <= kLargest) {
     failure = CheckAll(*small);
-    if (!failure) {
-      if (real.Size() <= kCheap) failure = Check(real, Scenarios().front());
-    } else if (real.Size() <= kLargest) {
+    if (!failure && real.Size() <= kCheap) return RefusalOf(Check(real, Scenarios().front()));
+    if (!failure && medium->Size() > small->Size() && medium->Size() <= kCheap) {
+      failure = Check(*medium, Scenarios().front());
+    }
+    if (failure && real.Size() <= kLargest) {
       // Shorter rows may have broken a tie between their length and a constant. Real rows decide.
       failure = Check(real, *failure->scenario);
       if (!failure) failure = CheckAll(real);
@@ -86,7 +98,7 @@ std::optional<Refusal> Verify(const Graph& before, const Graph& after) {
   } else {
     return Refuse("its shapes cannot be made small enough to run it");
   }
-  return failure ? std::optional(failure->refusal) : std::nullopt;
+  return RefusalOf(failure);
 }
 
 }  // namespace fusewell

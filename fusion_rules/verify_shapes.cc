@@ -14,8 +14,6 @@ namespace {
 
 using Shapes = std::vector<std::optional<Shape>>;
 
-// Odd, and longer than any vector of floats, so that a row has both a body and a tail.
-constexpr int64_t kRowLength = 19;
 // Other dimensions get different extents up to this, so that a wrong axis shows.
 constexpr int64_t kSmallExtent = 5;
 
@@ -255,7 +253,7 @@ class Binder {
 // Maps each extent of a trial to a smaller one.
 class Shrinker {
  public:
-  Shrinker(const Trial& trial, Rows rows) : trial_(trial) {
+  Shrinker(const Trial& trial, std::optional<int64_t> length) : trial_(trial) {
     std::set<int64_t> extents;
     std::set<int64_t> reduced;
     for (const Graph* graph : {&trial.before, &trial.after}) {
@@ -270,13 +268,14 @@ class Shrinker {
         if (!row.empty()) rows_.insert(row);
       }
     }
-    if (rows == Rows::kKeep) fixed_.insert(reduced.begin(), reduced.end());
+    if (!length) fixed_.insert(reduced.begin(), reduced.end());
     for (const int64_t extent : Atoms(fixed_)) small_[extent] = extent;
 
     const std::set<int64_t> atoms = Atoms(extents);
     const std::set<int64_t> candidates = rows_.empty() ? atoms : Atoms(reduced);
     if (!candidates.empty()) {
-      small_.emplace(*candidates.rbegin(), std::min(*candidates.rbegin(), kRowLength));
+      small_.emplace(*candidates.rbegin(),
+                     std::min(*candidates.rbegin(), length.value_or(kRowLength)));
     }
     int64_t next = 2;
     for (const int64_t atom : atoms) {
@@ -284,7 +283,7 @@ class Shrinker {
       if (atom <= kSmallExtent || small_.contains(atom)) {
         small_.emplace(atom, atom);
       } else {
-        small_.emplace(atom, next <= kSmallExtent && rows == Rows::kShrink ? next++ : 2);
+        small_.emplace(atom, next <= kSmallExtent && length ? next++ : 2);
       }
     }
   }
@@ -429,6 +428,8 @@ std::optional<Trial> BindSymbols(const Graph& before, const Graph& after) {
   return std::nullopt;
 }
 
-std::optional<Trial> Shrink(const Trial& trial, Rows rows) { return Shrinker(trial, rows).Run(); }
+std::optional<Trial> Shrink(const Trial& trial, std::optional<int64_t> row) {
+  return Shrinker(trial, row).Run();
+}
 
 }  // namespace fusewell

@@ -8,6 +8,9 @@
 
 namespace fusewell {
 
+// Odd, and longer than any vector of floats, so that a row has both a body and a tail.
+inline constexpr int64_t kRowLength = 19;
+
 // Both sides of a rewrite, with a static shape for every value.
 struct Trial {
   Graph before;
@@ -21,15 +24,12 @@ struct Trial {
 // Static dimensions stay as they are.
 std::optional<Trial> BindSymbols(const Graph& before, const Graph& after);
 
-enum class Rows : uint8_t {
-  // Constants that hold a row's length, such as 1/768, are changed with it. That is a guess: a
-  // constant may equal the length by chance, or depend on it in another way.
-  kShrink,
-  kKeep,
-};
-
 // The same rewrite on smaller tensors. Dimensions that are equal stay equal, and those that a
 // reshape splits stay the product of their parts.
-std::optional<Trial> Shrink(const Trial& trial, Rows rows);
+//
+// The longest reduced extent becomes `row`; without one, rows keep their length. Constants that
+// hold a row's length, such as 1/768, are changed with it. That is a guess: a constant may equal
+// the length by chance, or depend on it in another way.
+std::optional<Trial> Shrink(const Trial& trial, std::optional<int64_t> row);
 
 }  // namespace fusewell

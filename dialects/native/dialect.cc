@@ -81,7 +81,7 @@ Rule WholeOp(std::string name, const std::string& function, bool has_epsilon, bo
             .outputs = {"y"},
             .attributes = {{"axes", std::string("$axes")}}};
   if (has_epsilon) {
-    rule.operands.push_back({"eps", Role::kBroadcast});
+    rule.operands.push_back({"eps", Role::kBroadcast, 0});
     rule.inputs.emplace_back("eps");
   }
   if (may_drop_axes) rule.attributes.emplace("keepdims", std::string("$keepdims_bool"));

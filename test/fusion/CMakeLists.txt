@@ -1,1 +1,2 @@
 fusewell_test(fusion fusewell_dialects)
+target_sources(fusion_test PRIVATE ../cpu/harness.cc)

@@ -180,12 +180,21 @@ HostGraph Patched(HostGraph host, const Patch& patch) {
 
 bool AccountsForEachReductionOnce(const Report& report, const HostGraph& host) {
   std::multiset<std::string> named;
-  for (const LeftGroup& group : report.left) named.insert(group.nodes.begin(), group.nodes.end());
+  std::set<std::string>
+      failed;  // A rewrite that failed is reported even if another took its place.
+  for (const LeftGroup& group : report.left) {
+    if (group.failed_verification) {
+      failed.insert(group.nodes.begin(), group.nodes.end());
+    } else {
+      named.insert(group.nodes.begin(), group.nodes.end());
+    }
+  }
   for (const FusedGroup& group : report.fused) {
     for (const auto& nodes : group.instances) named.insert(nodes.begin(), nodes.end());
   }
   return std::ranges::all_of(host.nodes, [&](const HostNode& node) {
-    return !TestDialect().Reduces(node) || named.count(node.name) == 1;
+    return !TestDialect().Reduces(node) || named.count(node.name) == 1 ||
+           (!named.contains(node.name) && failed.contains(node.name));
   });
 }
 
@@ -281,8 +290,7 @@ Source ReadSource(std::string_view text, const Blur& blur) {
   return source;
 }
 
-Fusion::Fusion(std::string_view text, const PassOptions& options, const Blur& blur)
-    : source_(ReadSource(text, blur)) {
+Fusion::Fusion(Source source, const PassOptions& options) : source_(std::move(source)) {
   Pass pass(TestDialect(), options);
   fused_ = Patched(source_.host, Must(pass.Run(source_.host)));
   report_ = pass.report();

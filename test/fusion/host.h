@@ -45,8 +45,9 @@ const Dialect& TestDialect();
 // not apply, or if its report loses a reduction.
 class Fusion {
  public:
-  explicit Fusion(std::string_view text, const PassOptions& options = {},
-                  const Blur& blur = Static);
+  explicit Fusion(std::string_view text, const PassOptions& options = {}, const Blur& blur = Static)
+      : Fusion(ReadSource(text, blur), options) {}
+  Fusion(Source source, const PassOptions& options);
 
   const Report& report() const { return report_; }
   const HostGraph& fused() const { return fused_; }

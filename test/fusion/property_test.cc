@@ -56,13 +56,26 @@ void ForAll(uint64_t count, Write write, Property property) {
   }
 }
 
-std::string AnyGraph(Random& random) { return RandomSource(random); }
+std::string AnyGraph(Random& random) { return RandomSource(random, {}); }
+
+// A host that lists its nodes in any order, and may not know the shapes between them.
+Source AnyHost(const std::string& text, Random& random) {
+  Source source = ReadSource(text, RandomBlur(random));
+  std::vector<HostNode>& nodes = source.host.nodes;
+  const bool shuffles = random.OneIn(3);
+  const bool forgets = random.OneIn(3);
+  for (int64_t i = 0; i < std::ssize(nodes); ++i) {
+    if (forgets) source.host.values[nodes[i].outputs[0]].type.shape.reset();
+    if (shuffles) std::swap(nodes[i], nodes[random.Between(0, i)]);
+  }
+  return source;
+}
 
 // The pass's own check is off: it would hide a wrong rule.
 void KeepsResults(const std::string& text, Random& random) {
-  const PassOptions options{.emit = random.OneIn(4) ? Emit::kBuiltin : Emit::kFused,
-                            .verify = false};
-  EXPECT_EQ(Fusion(text, options, RandomBlur(random)).Differences(), "");
+  PassOptions options{.emit = random.OneIn(4) ? Emit::kBuiltin : Emit::kFused, .verify = false};
+  options.share_support = !random.OneIn(4);
+  EXPECT_EQ(Fusion(AnyHost(text, random), options).Differences(), "");
 }
 
 TEST(Property, RespellingsAreRecognised) {
@@ -109,6 +122,11 @@ TEST(Property, MutationsKeepTheirResults) {
 }
 
 TEST(Property, RandomGraphsKeepTheirResults) { ForAll(400, AnyGraph, KeepsResults); }
+
+// Longer than a region can be, with many paths that leave one and come back.
+TEST(Property, LargeRandomGraphsKeepTheirResults) {
+  ForAll(20, [](Random& random) { return RandomSource(random, {.steps = 80}); }, KeepsResults);
+}
 
 TEST(Property, TheCheckRefusesNothingThatTheRulesPropose) {
   ForAll(150, AnyGraph, [](const std::string& text, Random& random) {

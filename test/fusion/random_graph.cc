@@ -54,6 +54,8 @@ constexpr const char* kElementwise[] = {"exp($x)",
 constexpr const char* kReductions[] = {
     "$R($x, $A)",
     "$R($x, $A, keepdims=0)",
+    "$R($R($x, axes=[-1]), $A)",
+    "$x - $R($R($x, axes=[0], keepdims=0), $A)",
     "$x - $R($x, $A)",
     "$x - $R($x, $A, keepdims=0)",
     "$x - $R($y, $A)",
@@ -89,18 +91,19 @@ constexpr const char* kViews[] = {
 
 class SourceWriter {
  public:
-  SourceWriter(Random& random, bool plain) : random_(random), plain_(plain) {}
+  SourceWriter(Random& random, SourceOptions options)
+      : random_(random), steps_(options.steps), plain_(options.plain) {}
 
   std::string Write() {
     Ints dims(random_.Between(1, 4), random_.Pick({2, 3, 4, 6}));
     if (!random_.OneIn(3))
       std::ranges::generate(dims, [&] { return random_.Pick({1, 2, 3, 4, 6}); });
-    if (random_.OneIn(6)) dims.back() = random_.Pick({17, 40});
+    if (random_.OneIn(6)) dims.back() = random_.Pick({17, 40, 40, 150});
     if (random_.OneIn(30)) dims[random_.Between(0, std::ssize(dims) - 1)] = 0;
     values_ = {Input(random_.OneIn(5) ? FloatType() : DType::kF32, dims)};
     usual_axes_ = Axes(std::ssize(dims));
 
-    for (const auto count = random_.Between(2, 12); std::ssize(values_) <= count;) Step();
+    for (const auto count = random_.Between(2, steps_); std::ssize(values_) <= count;) Step();
     std::vector<std::string> outputs;
     for (size_t i = 1; i < values_.size(); ++i) {
       if (!read_.contains(values_[i]) || random_.OneIn(8)) outputs.push_back(values_[i]);
@@ -214,6 +217,7 @@ class SourceWriter {
   }
 
   Random& random_;
+  int steps_;
   bool plain_;
   Graph graph_;
   Names names_;
@@ -225,7 +229,9 @@ class SourceWriter {
 
 }  // namespace
 
-std::string RandomSource(Random& random, bool plain) { return SourceWriter(random, plain).Write(); }
+std::string RandomSource(Random& random, SourceOptions options) {
+  return SourceWriter(random, options).Write();
+}
 
 Blur RandomBlur(Random& random) {
   const Blur mixed = [&random](const Ints& dims) -> std::optional<Shape> {

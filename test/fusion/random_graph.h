@@ -10,10 +10,15 @@
 
 namespace fusewell::test {
 
+struct SourceOptions {
+  int steps = 12;  // The most statements.
+  // The source is also a graph in the text form, and the kernels can compute all of it.
+  bool plain = false;
+};
+
 // A source for ReadSource, rich in what misleads a matcher: shared values, views, casts, square
-// shapes, extents of 0 and 1, and reductions over the wrong axes. With `plain` it is also a graph
-// in the text form, and the kernels can compute all of it.
-std::string RandomSource(Random& random, bool plain = false);
+// shapes, extents of 0 and 1, and reductions over the wrong axes.
+std::string RandomSource(Random& random, SourceOptions options);
 
 // Hides some of what is known of each shape.
 Blur RandomBlur(Random& random);

@@ -110,7 +110,7 @@ TEST(Verify, AcceptsEveryRandomGraphAsItself) {
   int unbound = 0;
   for (const uint64_t seed : Seeds(150)) {
     Random random(seed);
-    const Graph concrete = Parse(RandomSource(random, true));
+    const Graph concrete = Parse(RandomSource(random, {.plain = true}));
     const Blur blur = RandomBlur(random);
     std::vector<std::optional<Shape>> shapes;
     for (const ValueId input : concrete.inputs()) {
@@ -132,7 +132,7 @@ TEST(Verify, AcceptsEveryRandomGraphAsItself) {
 TEST(Verify, TheBoundHoldsTheFloat64ResultOfEveryRandomGraph) {
   for (const uint64_t seed : Seeds(150)) {
     Random random(seed);
-    const Graph graph = Parse(RandomSource(random, true));
+    const Graph graph = Parse(RandomSource(random, {.plain = true}));
     const std::vector<Tensor> inputs = MakeInputs(graph, random.Pick(Scenarios()), seed);
     std::vector<Tensor> outputs;
     for (const Tensor& exact : Must(RunReference(graph, inputs, Precision::kFloat64))) {
