@@ -80,7 +80,7 @@ class Arranger {
         stride *= loop.extent;
       }
     }
-    geometry_.tensors.push_back({access.dtype});
+    geometry_.tensors.push_back({access.dtype, geometry_.tensors.size() >= stage_.inputs.size()});
   }
 
   // The loops as the main tensor has them: a reduction's first full input, else the first output.

@@ -31,6 +31,7 @@ inline int64_t OffsetOf(const Dims& dims, size_t tensor, int64_t index) {
 
 struct TensorWalk {
   DType dtype = DType::kF32;
+  bool written = false;
   bool by_row = false;      // Whether it differs between the rows of a tile.
   bool by_element = false;  // And between the elements of a row.
   // Whether routines reach it where it is, with these strides. If not, its tiles pass through

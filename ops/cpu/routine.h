@@ -17,6 +17,10 @@ inline constexpr int64_t kMaxLanes = 16;
 inline constexpr int64_t kCacheLine = 64;
 inline constexpr int64_t kFloatBytes = 4;
 
+// Rows of up to this many vectors are best taken several at a time.
+inline constexpr int64_t kShortRowVectors = 16;
+inline constexpr int kShortRowsAtOnce = 4;
+
 constexpr int64_t RoundUp(int64_t value, int64_t unit) { return (value + unit - 1) / unit * unit; }
 
 enum class Code : uint8_t {
@@ -80,6 +84,8 @@ struct Operand {
   DType dtype = DType::kF32;  // f32, f16, bf16 or bool
   int64_t offset = 0;
   PerAxis strides = {};
+  // If not 0, its vectors start on this many bytes, and a store may pass the cache by.
+  int64_t streamed_bytes = 0;
 
   bool operator==(const Operand&) const = default;
 };
@@ -100,10 +106,13 @@ struct Action {
   float constant = 0;
 };
 
-// One loop. Its stores come last, so an output may be an input.
+inline constexpr uint32_t kAlways = ~0U;
+
+// One loop. Each element's stores come after its loads, so an output may be an input.
 struct Sweep {
   bool per_row = false;  // Whether it runs once per row, and not once per element.
   std::vector<Action> code;
+  uint32_t when = kAlways;  // It runs if Frame::selected has one of these bits.
 };
 
 struct Routine {
@@ -112,8 +121,6 @@ struct Routine {
   bool across_rows = false;  // Then there is one line.
   int64_t lines = kAtRunTime;
   int64_t cols = kAtRunTime;
-  // A hint: the tensors are too large for any cache, so stores to them may pass it by.
-  bool beyond_cache = false;
   std::vector<Operand> operands;
   std::vector<Sweep> sweeps;
 };
@@ -122,7 +129,8 @@ struct Routine {
 struct Frame {
   PerAxis extents = {};
   char** bases = nullptr;
-  float* registers = nullptr;  // For the interpreter.
+  float* registers = nullptr;  // For the interpreter, which knows no versions of a sweep.
+  uint32_t selected = 0;
 };
 
 }  // namespace fusewell::cpu

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "ops/cpu/overlap.h"
 #include "ops/cpu/registers.h"
 #include "ops/cpu/tmp_buffers.h"
 
@@ -14,8 +15,10 @@ constexpr int64_t kPartialBytes = sizeof(Partial);
 constexpr int64_t kStatisticBytes =
     (kMaxPieceParts + kMaxStatisticParts) * kFloatBytes + 2 * kPartialBytes;
 
-int64_t PointerBytes(int tensors) {
-  return RoundUp((kFirstTensorBase + tensors) * int64_t{sizeof(char*)}, kCacheLine);
+// A pipeline keeps its bases twice, so that those of the tiles in flight are always side by side.
+int64_t PointerBytes(const ScratchNeed& need) {
+  const int64_t copies = need.depth == 1 ? 1 : 2 * need.depth;
+  return RoundUp(copies * (kFirstTensorBase + need.tensors) * int64_t{sizeof(char*)}, kCacheLine);
 }
 
 Expr Padded(const char* extent) { return AlignUp(Expr::Symbol(extent), kMaxLanes); }
@@ -41,11 +44,11 @@ ScratchNeed ScratchNeed::Of(const Stage& stage, const Passes& passes, bool inter
 
 std::vector<TmpBuffer> ScratchNeed::Buffers(const Expr& tile_floats) const {
   std::vector<TmpBuffer> buffers;
-  if (tiles != 0) buffers.push_back({tiles * kFloatBytes * tile_floats});
-  if (const int64_t bytes = rows * kFloatBytes + statistics * kStatisticBytes; bytes != 0) {
+  if (tiles != 0) buffers.push_back({kFloatBytes * depth * tiles * tile_floats});
+  if (const int64_t bytes = kFloatBytes * depth * rows + statistics * kStatisticBytes; bytes != 0) {
     buffers.push_back({bytes * Padded(kRows), MemorySpace::kFast, Lifetime::kRow});
   }
-  buffers.push_back({kCacheLine + PointerBytes(tensors) + registers * kRegisterFloats * kFloatBytes,
+  buffers.push_back({kCacheLine + PointerBytes(*this) + registers * kRegisterFloats * kFloatBytes,
                      MemorySpace::kFast, Lifetime::kKernel});
   return buffers;
 }
@@ -63,19 +66,23 @@ ScratchLayout::ScratchLayout(const ScratchNeed& need, Tile tile, bool across_row
   const int64_t row_bytes = row_floats * kFloatBytes;
   tiles = take(need.tiles * tile_floats * kFloatBytes);
   rows = take(need.rows * row_bytes);
+  next_tile = bytes;
+  take((need.depth - 1) * next_tile);
   pieces = take(row_bytes * need.statistics * kMaxPieceParts);
   statistics = take(row_bytes * need.statistics * kMaxStatisticParts);
   segment_partials = take(need.statistics * row_floats * kPartialBytes);
   row_partials = take(need.statistics * row_floats * kPartialBytes);
   count = take(kCacheLine);
-  bases = take(PointerBytes(need.tensors));
+  bases = take(PointerBytes(need));
   registers = take(need.registers * kRegisterFloats * kFloatBytes);
 }
 
 std::vector<TmpBuffer> TmpBuffers(const Stage& stage) {
   // Any length will do that is no power of two, since those take shorter formulas.
   constexpr int64_t kLength = 3;
-  ScratchNeed most = ScratchNeed::Of(stage, PassesOf(stage, kLength, false), true);
+  const Passes passes = PassesOf(stage, kLength, false);
+  const ScratchNeed whole = ScratchNeed::Of(stage, passes, true);
+  ScratchNeed most = whole;
   const ScratchNeed streamed = ScratchNeed::Of(stage, PassesOf(stage, kLength, true), true);
   most.tiles = std::max(most.tiles, streamed.tiles);
   most.statistics = streamed.statistics;
@@ -89,6 +96,11 @@ std::vector<TmpBuffer> TmpBuffers(const Stage& stage) {
       stage.outputs.size() + std::ranges::count_if(stage.program.code, [](const Instruction& step) {
         return step.op == Op::kInput && step.level == Level::kElement;
       }));
+  // Or none is, and the sweeps are pipelined. That needs no registers, and its bases take less
+  // room.
+  const int depth = static_cast<int>(std::min(passes.last.sweeps.size(), kMostPipelinedSweeps));
+  most.tiles = std::max(most.tiles, depth * whole.tiles);
+  most.rows = std::max(most.rows, depth * whole.rows);
   return most.Buffers(Max(TileFloats(false), TileFloats(true)));
 }
 

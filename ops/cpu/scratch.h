@@ -15,6 +15,7 @@ struct ScratchNeed {
   int rows = 0;   // The same with a float per row.
   int statistics = 0;
   int registers = 0;
+  int depth = 1;  // How many tiles are in flight, each with buffers of its own.
 
   // What the schedules need, with no tensor staged.
   static ScratchNeed Of(const Stage& stage, const Passes& passes, bool interpreted);
@@ -38,6 +39,7 @@ struct ScratchLayout {
 
   int64_t tiles = 0;
   int64_t rows = 0;
+  int64_t next_tile = 0;  // The distance to the same two for the next tile in flight.
   int64_t pieces = 0;
   int64_t statistics = 0;
   int64_t segment_partials = 0;

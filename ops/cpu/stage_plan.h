@@ -8,6 +8,7 @@
 #include "absl/status/statusor.h"
 #include "absl/types/span.h"
 #include "ops/cpu/geometry.h"
+#include "ops/cpu/overlap.h"
 #include "ops/cpu/scratch.h"
 #include "ops/cpu/target.h"
 #include "tiling/tiler.h"
@@ -29,6 +30,7 @@ struct Step {
   std::vector<Staged> gathers;
   std::vector<Staged> scatters;
   std::vector<int> statistics;  // Those that it gives pieces of.
+  uint32_t versions = kOrdinaryStores;
 };
 
 struct StagePlan {
@@ -40,6 +42,7 @@ struct StagePlan {
   std::vector<Step> reducing;
   Step row_outputs;
   Step last;
+  std::vector<int> lags;  // If `last` is a pipeline: per sweep, how many tiles it is behind.
 
   bool chunked() const {
     return tiling.mode == Tiling::Mode::kStreamed || tiling.mode == Tiling::Mode::kSplit;

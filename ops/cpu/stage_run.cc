@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <memory>
 
+#include "hwy/cache_control.h"
 #include "ops/cpu/float_mode.h"
 #include "ops/cpu/staging.h"
 
@@ -32,6 +33,12 @@ class Core {
     statistics_ = In<float>(plan.scratch.statistics);
   }
 
+  ~Core() {
+    if (plan_.last.versions != kOrdinaryStores) hwy::FlushStream();
+  }
+  Core(const Core&) = delete;
+  Core& operator=(const Core&) = delete;
+
   // All passes over this core's share, in any mode but kSplit.
   void RunShare() {
     const int64_t first = tiling_.FirstUnitOf(core_);
@@ -42,6 +49,7 @@ class Core {
       }
       return;
     }
+    if (!plan_.lags.empty()) return RunPipeline({first, loop.total});
     ForEachRun({first, loop.total}, [&](Rows rows) {
       if (tiling_.mode == Mode::kRows) {
         RunTile(plan_.last, rows, 0, geometry_.extents[kLine], geometry_.extents[kCol]);
@@ -125,6 +133,63 @@ class Core {
     }
   }
 
+  // Each turn takes in one tile. While all in flight are equally high, one call serves them all.
+  void RunPipeline(Rows share) {
+    const int depth = plan_.lags.back() + 1;
+    const size_t tensors = geometry_.tensors.size();
+    const size_t width = kFirstTensorBase + tensors;
+    char** const ring = frame_.bases;
+    std::array<int64_t, 2 * kMostPipelinedSweeps> heights = {};
+    int slot = 0;
+    int alike = 0;
+    frame_.extents = {0, geometry_.extents[kLine], geometry_.extents[kCol]};
+    uintptr_t addresses = 0;  // Of all outputs so far, to tell their alignment.
+    const auto turn = [&](Rows rows) {
+      char** const bases = ring + slot * width;
+      char** const twin = bases + depth * width;
+      bases[kScratchBase] = twin[kScratchBase] = scratch_ + slot * plan_.scratch.next_tile;
+      const int64_t row = rows.first - turn_ * geometry_.extents[kRow];
+      for (size_t t = 0; t < tensors && rows.count != 0; ++t) {
+        char* const start = tensors_[t] + OffsetOf(geometry_.outer, t, turn_) +
+                            row * geometry_.tensors[t].strides[kRow];
+        bases[kFirstTensorBase + t] = twin[kFirstTensorBase + t] = start;
+        addresses |= AddressOfOutput(t, start);
+      }
+      alike = rows.count == heights[slot + depth - 1] ? alike + 1 : 1;
+      heights[slot] = heights[slot + depth] = rows.count;
+      frame_.bases = bases + width;
+      if (alike >= depth) {
+        frame_.extents[kRow] = rows.count;
+        Call(plan_.last, VersionFor(plan_.last, addresses));
+      } else {
+        for (size_t k = 0; k < plan_.lags.size(); ++k) {
+          frame_.extents[kRow] = heights[slot + depth - plan_.lags[k]];
+          if (frame_.extents[kRow] != 0) Call(plan_.last, OnlySweep(k));
+        }
+      }
+      slot = slot + 1 == depth ? 0 : slot + 1;
+    };
+    ForEachRun(share, turn);
+    for (int left = depth - 1; left > 0; --left) turn({});
+  }
+
+  uintptr_t AddressOfOutput(size_t tensor, const char* start) const {
+    return geometry_.tensors[tensor].written && geometry_.tensors[tensor].by_element
+               ? reinterpret_cast<uintptr_t>(start)
+               : 0;
+  }
+
+  static uint32_t VersionFor(const Step& step, uintptr_t addresses) {
+    if ((step.versions & kStreamedLines) != 0 && addresses % kCacheLine == 0) return kStreamedLines;
+    if ((step.versions & kStreamedQuads) != 0 && addresses % kQuadBytes == 0) return kStreamedQuads;
+    return kOrdinaryStores;
+  }
+
+  void Call(const Step& step, uint32_t selected) {
+    frame_.selected = selected;
+    step.code->Run(frame_);
+  }
+
   void Stream(Rows rows) {
     for (const Step& step : plan_.reducing) {
       Partial* total = Clear(In<Partial>(plan_.scratch.row_partials), rows.count);
@@ -135,17 +200,24 @@ class Core {
       }
       Finish(step, rows.count, total);
     }
-    for (int64_t segment = 0; segment < tiling_.segments.count; ++segment) {
-      RunSegment(plan_.last, rows, segment, nullptr);
-    }
+    RunChunks(plan_.last, rows, 0, tiling_.chunks.count, nullptr);
     RunTile(plan_.row_outputs, rows, 0, 1, 1);
   }
 
   void RunSegment(const Step& step, Rows rows, int64_t segment, Partial* partials) {
     if (!step.statistics.empty()) Clear(partials, rows.count);
-    const int64_t first = segment * tiling_.segments.size;
-    for (int64_t chunk = first; chunk < first + tiling_.segments.SizeOf(segment); ++chunk) {
-      RunElements(step, rows, chunk * tiling_.chunks.size, tiling_.chunks.SizeOf(chunk), partials);
+    RunChunks(step, rows, segment * tiling_.segments.size, tiling_.segments.SizeOf(segment),
+              partials);
+  }
+
+  void RunChunks(const Step& step, Rows rows, int64_t first, int64_t count, Partial* partials) {
+    const Cut& chunks = tiling_.chunks;
+    // What keeps nothing in scratch need not stop between them.
+    const bool at_once = step.statistics.empty() && step.gathers.empty() && step.scatters.empty();
+    const int64_t size = (at_once ? count : 1) * chunks.size;
+    const int64_t end = std::min((first + count) * chunks.size, chunks.total);
+    for (int64_t at = first * chunks.size; at < end; at += size) {
+      RunElements(step, rows, at, std::min(size, end - at), partials);
     }
   }
 
@@ -172,13 +244,15 @@ class Core {
         geometry_.extents[kLine] == 1 || first == 0 ? 0 : first / geometry_.extents[kCol];
     const int64_t col = first - line * geometry_.extents[kCol];
     char** const bases = frame_.bases + kFirstTensorBase;
-    // A staged tensor has no strides here, so it gets the start of this turn.
+    uintptr_t addresses = 0;
+    // A staged tensor gets the start of this turn.
     for (size_t t = 0; t < geometry_.tensors.size(); ++t) {
       const TensorWalk& walk = geometry_.tensors[t];
       bases[t] = tensors_[t] + OffsetOf(geometry_.outer, t, turn_);
       if (walk.direct)
         bases[t] +=
             row * walk.strides[kRow] + line * walk.strides[kLine] + col * walk.strides[kCol];
+      addresses |= AddressOfOutput(t, bases[t]);
     }
     frame_.bases[kStatisticsBase] = reinterpret_cast<char*>(statistics_);
     frame_.extents = {rows.count, lines, cols};
@@ -190,7 +264,7 @@ class Core {
           staged.element_pitch == 0 ? Range() : Range{first, lines * cols, staged.element_pitch});
     };
     std::ranges::for_each(step.gathers, move);
-    step.code->Run(frame_);
+    Call(step, VersionFor(step, addresses));
     std::ranges::for_each(step.scatters, move);
   }
 

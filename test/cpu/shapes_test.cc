@@ -1,5 +1,6 @@
 // Every way of laying work onto tiles gives right results.
 #include "gtest/gtest.h"
+#include "ops/cpu/simd.h"
 #include "test/cpu/bodies.h"
 #include "test/support/tensors.h"
 
@@ -44,6 +45,51 @@ TEST(Shapes, ManyRows) {
   for (const Ints& dims : {Ints{9001, 4}, {3301, 11}, {1101, 33}}) {
     ExpectRightOn(RowBody(kSoftmax, 2, "[1]"), {dims});
     ExpectRightOn(RowBody(kLayerNorm, 2, "[1]", DType::kF16), {dims});
+  }
+}
+
+TEST(Shapes, EnoughRowsForAPipeline) {
+  for (const DType dtype : {DType::kF32, DType::kBF16}) {
+    for (const Ints& dims : {Ints{403, 29}, {101, 130}, {23, 600}, {7, 2200}})
+      ExpectFormulasRight(dims, "[1]", {}, dtype);
+  }
+  ExpectFormulasRight({3, 25, 200}, "[1]");
+  // The mask breaks the rows into runs, which end in short tiles.
+  ExpectRightOn(
+      Body(
+          "x: f32[a,b,c]; m: f32[a,1,c]; e = softmax(x + m, axes=[2]); return e, max(e, axes=[2])"),
+      {{3, 101, 70}, {3, 1, 70}});
+}
+
+// Such tensors take stores that pass the cache by, if they are aligned well enough.
+TEST(Shapes, TensorsBeyondTheCacheGiveTheSameRows) {
+  constexpr int64_t kTiles = 48;
+  for (const DType dtype : {DType::kF32, DType::kF16}) {
+    for (const auto& [formula, axes] :
+         {std::pair{kLayerNorm, "[2]"}, {kSoftmax, "[1]"}, {"y = w * w", ""}}) {
+      const Graph body = RowBody(formula, 3, axes, dtype);
+      const Ints dims = {2 * int64_t{4} / SizeOf(dtype), 96, 512};
+      const std::vector<Tensor> inputs = InputsOf(body, {dims});
+      std::string x;
+      for (int64_t i = 0; i < kTiles; ++i) x += inputs[0].bytes();
+      std::vector<char> y(x.size() + 128);
+      for (const std::string& simd : SimdTargets()) {
+        if (simd != "avx512" && simd != "avx2") continue;
+        const Tensor expected = RunGuarded(body, inputs, {.simd = simd})[0];
+        const Kernel kernel = test::Must(Kernel::Plan(
+            body, {{{dims[0] * kTiles, dims[1], dims[2]}}}, {.threads = 2, .simd = simd}));
+        std::vector<char> workspace(kernel.workspace_bytes());
+        for (const size_t offset : {0, 16, 4}) {
+          char* const start = y.data() + -reinterpret_cast<uintptr_t>(y.data()) % 64 + offset;
+          kernel.Run({x.data()}, {start}, workspace.data());
+          const std::string_view tile = expected.bytes();
+          for (int64_t i = 0; i < kTiles; ++i) {
+            ASSERT_TRUE(std::string_view(start + i * tile.size(), tile.size()) == tile)
+                << formula << " on " << simd << " at " << offset;
+          }
+        }
+      }
+    }
   }
 }
 

@@ -7,6 +7,7 @@ namespace {
 
 using Xbyak::util::ptr;
 
+// Interleaving more points gains nothing.
 constexpr int kMostWidth = 4;
 // What the longest sequence of the encoder, and the end of a reduction, must find free.
 constexpr int kFewestRegisters = 6;
@@ -37,7 +38,7 @@ int Pressure(const Trace& trace, Axis inner, Isa isa) {
 
 }  // namespace
 
-Body::Body(Assembler& code, Pointers& pointers, const Trace& trace, Axis inner)
+Body::Body(Assembler& code, Pointers& pointers, const Trace& trace, Axis inner, int accumulators)
     : code_(code),
       pointers_(pointers),
       trace_(trace),
@@ -62,10 +63,18 @@ Body::Body(Assembler& code, Pointers& pointers, const Trace& trace, Axis inner)
                    !pointers.IsBroadcast(operand) && pointers.IsInRegister(operand);
   }
   const int pressure = Pressure(trace, inner, code.isa);
-  const int each = pressure + static_cast<int>(reductions_.size());
-  width_ = std::clamp((code.isa.vector_registers() - 2) / each, 1, kMostWidth);
+  const int spare =
+      code.isa.vector_registers() - accumulators * static_cast<int>(reductions_.size()) - 2;
+  width_ = std::clamp<int>(spare / pressure, 1, kMostWidth);
   working_registers_ = std::max(width_ * pressure + 2, kFewestRegisters);
-  accumulators_.resize(reductions_.size() * kMostWidth);
+  accumulators_.resize(reductions_.size() * kMostRows);
+  accumulator_count_ = accumulators;
+  for (size_t reduction = 0; reduction < reductions_.size(); ++reduction) {
+    for (int number = 0; number < accumulators; ++number) {
+      accumulators_[reduction * kMostRows + number] =
+          NewHome(registers_.unpinned() > kFewestRegisters);
+    }
+  }
 }
 
 Home Body::NewHome(bool in_register) {
@@ -87,21 +96,10 @@ Home& Body::HoistedAt(int uop, int row) {
   return hoisted_[uop * kMostRows + ((trace_[uop].varies & Along(kRow)) != 0 ? row : 0)];
 }
 
-void Body::MakeAccumulators(int count) {
-  accumulator_count_ = count;
-  for (size_t reduction = 0; reduction < reductions_.size(); ++reduction) {
-    for (int number = 0; number < count; ++number) {
-      Home& home = accumulators_[reduction * kMostWidth + number];
-      home = NewHome(registers_.unpinned() > kFewestRegisters);
-      held_.push_back(&home);
-    }
-  }
-}
-
 void Body::ClearAccumulators() {
   for (size_t reduction = 0; reduction < reductions_.size(); ++reduction) {
     for (int number = 0; number < accumulator_count_; ++number) {
-      const Home& home = accumulators_[reduction * kMostWidth + number];
+      const Home& home = accumulators_[reduction * kMostRows + number];
       const Xbyak::Xmm reg = home.reg >= 0 ? code_.Vector(home.reg) : registers_.Temporary();
       encoder_.Clear(static_cast<Code>(trace_[reductions_[reduction]].immediate), reg);
       if (home.memory) code_.vmovaps(ptr[*home.memory], reg);
@@ -111,7 +109,7 @@ void Body::ClearAccumulators() {
 }
 
 Xbyak::Xmm Body::Accumulator(size_t reduction, int number) {
-  const Home& home = accumulators_[reduction * kMostWidth + number];
+  const Home& home = accumulators_[reduction * kMostRows + number];
   if (!home.memory) return code_.Vector(home.reg);
   const Xbyak::Xmm reg = registers_.Temporary();
   code_.vmovaps(reg, ptr[*home.memory]);
@@ -126,7 +124,7 @@ Value*& Body::ValueAt(int uop, const Point& point) {
 }
 
 // Its operands have been instantiated, unless they are hoisted or constant.
-void Body::Instantiate(int index, const Point& point, bool streaming) {
+void Body::Instantiate(int index, const Point& point) {
   const Uop& uop = trace_[index];
   if (!uop.is_effect() && ValueAt(index, point) != nullptr) return;
   Value& value = values_.emplace_back();
@@ -148,7 +146,7 @@ void Body::Instantiate(int index, const Point& point, bool streaming) {
       return steps * operand.strides[along] * (along == axis ? code_.isa.lanes() : 1);
     };
     instance.bytes = bytes(kRow, point.row) + bytes(kCol, point.col);
-    instance.streaming = streaming && operand.base >= kFirstTensorBase;
+
     if (uop.micro == Micro::kPrefetch &&
         bytes(axis, axis == kRow ? point.row : point.col) % kCacheLine != 0)
       return;
@@ -157,13 +155,13 @@ void Body::Instantiate(int index, const Point& point, bool streaming) {
   }
   if (uop.micro == Micro::kReduce) {
     const auto reduction = std::ranges::find(reductions_, index) - reductions_.begin();
-    move_into(accumulators_[reduction * kMostWidth + point.accumulator]);
+    move_into(accumulators_[reduction * kMostRows + point.accumulator]);
     instance.first = point.first;
     // Across rows each lane has its own result, and idle ones are never stored.
     instance.ragged &= pointers_.vector_axis() == kCol;
   }
   for (size_t k = 0; k < uop.args.size() && uop.args[k] >= 0; ++k) {
-    Instantiate(uop.args[k], point, streaming);
+    Instantiate(uop.args[k], point);
     instance.args[k] = ValueAt(uop.args[k], point);
   }
   instances_.push_back(instance);
@@ -194,7 +192,7 @@ void Body::Flush() {
   std::ranges::fill(table_, nullptr);
 }
 
-void Body::Emit(absl::Span<const Point> points, bool streaming) {
+void Body::Emit(absl::Span<const Point> points) {
   // All that a hoisted value was made of is not needed again.
   std::vector<bool> needed(trace_.size());
   for (int i = static_cast<int>(trace_.size()); i-- > 0;) {
@@ -209,7 +207,7 @@ void Body::Emit(absl::Span<const Point> points, bool streaming) {
     for (int i = 0; i < std::ssize(trace_); ++i) {
       for (size_t k = group * points.size() / groups;
            needed[i] && k < (group + 1) * points.size() / groups; ++k) {
-        Instantiate(i, points[k], streaming);
+        Instantiate(i, points[k]);
       }
     }
   }
@@ -234,7 +232,7 @@ void Body::Hoist(Axes axes, absl::Span<const Point> points) {
       const bool in_register = merit[i] == 2 && registers_.unpinned() > working_registers_ &&
                                !(code_.isa.avx512 && trace_[i].is_mask());
       if (trace_[i].micro == Micro::kConstant && !in_register) continue;
-      Instantiate(i, point, false);
+      Instantiate(i, point);
       made.emplace_back(&HoistedAt(i, point.row), NewHome(in_register));
       exports_.emplace_back(ValueAt(i, point), nullptr);
     }

@@ -29,11 +29,11 @@ struct Home {
 
 class Body {
  public:
-  static constexpr int kMostRows = 4;
+  static constexpr int kMostRows = kShortRowsAtOnce;
   static constexpr int kMostCols = 8;
 
-  // `inner` is the axis of the innermost loop.
-  Body(Assembler& code, Pointers& pointers, const Trace& trace, Axis inner);
+  // `inner` is the axis of the innermost loop. Each reduction gets up to four accumulators.
+  Body(Assembler& code, Pointers& pointers, const Trace& trace, Axis inner, int accumulators);
 
   // Homes that are given up when it ends.
   class Scope {
@@ -49,16 +49,15 @@ class Body {
   };
 
   const std::vector<int>& reductions() const { return reductions_; }  // Positions in the trace.
-  // How many points can be interleaved without spilling, with one accumulator each.
+  // How many points can be interleaved without spilling.
   int width() const { return width_; }
+  int accumulators() const { return accumulator_count_; }
 
   // Emits the code for what does not vary along `axes`, for points that differ in their row.
   void Hoist(Axes axes, absl::Span<const Point> points);
-  // Each reduction gets this many accumulators, in this scope.
-  void MakeAccumulators(int count);
   void ClearAccumulators();
   // Emits the loads, arithmetic, reductions and stores of these points.
-  void Emit(absl::Span<const Point> points, bool streaming = false);
+  void Emit(absl::Span<const Point> points);
 
   // For the code that ends a reduction. These registers last until Allocator::Next.
   Xbyak::Xmm Accumulator(size_t reduction, int number);
@@ -69,7 +68,7 @@ class Body {
   Home NewHome(bool in_register);
   void Release(size_t size);
   Value*& ValueAt(int uop, const Point& point);
-  void Instantiate(int uop, const Point& point, bool streaming);
+  void Instantiate(int uop, const Point& point);
   void Flush();
   Home& HoistedAt(int uop, int row);
 

@@ -60,14 +60,14 @@ std::shared_ptr<const Executable> Generate(const Routine& routine, Isa isa) {
 }
 
 Ints KeyOf(const Routine& routine, Isa isa) {
-  Ints key = {isa.avx512,    routine.across_rows, routine.beyond_cache,
-              routine.lines, routine.cols,        std::ssize(routine.operands)};
-  for (const auto& [base, dtype, offset, strides] : routine.operands) {
+  Ints key = {isa.avx512, routine.across_rows, routine.lines, routine.cols,
+              std::ssize(routine.operands)};
+  for (const auto& [base, dtype, offset, strides, streamed_bytes] : routine.operands) {
     key.insert(key.end(), {base, static_cast<int64_t>(dtype), offset, strides[kRow], strides[kLine],
-                           strides[kCol]});
+                           strides[kCol], streamed_bytes});
   }
   for (const Sweep& sweep : routine.sweeps) {
-    key.insert(key.end(), {sweep.per_row, std::ssize(sweep.code)});
+    key.insert(key.end(), {sweep.per_row, sweep.when, std::ssize(sweep.code)});
     for (const auto& [code, args, operand, constant] : sweep.code) {
       key.insert(key.end(), {static_cast<int64_t>(code), args[0], args[1], args[2], operand,
                              std::bit_cast<int32_t>(constant)});

@@ -39,11 +39,9 @@ void Encoder::Encode(const Instance& instance) {
     // Either kind of NaN gives the default one, and all else leaves y alone.
     code_.vfixupimmps(y, registers_.Register(*b), ptr[code_.Constant(0x33)], 0);
   } else if (uop.micro == Micro::kStore) {
-    Store(registers_.Register(*a), uop.operand, instance.bytes, instance.ragged,
-          instance.streaming);
+    Store(registers_.Register(*a), uop.operand, instance.bytes, instance.ragged);
   } else if (uop.micro == Micro::kPrefetch) {
-    const Xbyak::Address line = ptr[pointers_.At(uop.operand, instance.bytes)];
-    uop.immediate == 0 ? code_.prefetcht0(line) : code_.prefetcht1(line);
+    code_.prefetcht0(ptr[pointers_.At(uop.operand, instance.bytes)]);
   } else {
     Reduce(instance);
   }
@@ -253,7 +251,22 @@ void Encoder::Load(const Xmm& to, int operand, int64_t bytes, bool ragged) {
   widen(to, packed);
 }
 
-void Encoder::Store(const Xmm& from, int operand, int64_t bytes, bool ragged, bool streaming) {
+void Encoder::Stream(const Xmm& from, int operand, int64_t bytes) {
+  const int size = from.getBit() / 8;
+  if (size <= pointers_.operand(operand).streamed_bytes)
+    return code_.vmovntps(ptr[pointers_.At(operand, bytes)], from);
+  // The processor gathers the pieces of a cache line before it writes them out.
+  const Xmm quad(registers_.Temporary().getIdx());
+  code_.vmovntps(ptr[pointers_.At(operand, bytes)], Xmm(from.getIdx()));
+  for (uint8_t k = 1; k < size / 16; ++k) {
+    const Xbyak::Ymm whole = size == 64 ? Xbyak::Zmm(from.getIdx()) : Xbyak::Ymm(from.getIdx());
+    code_.isa.avx512 ? code_.vextractf32x4(quad, whole, k) : code_.vextractf128(quad, whole, k);
+    code_.vmovntps(ptr[pointers_.At(operand, bytes + int64_t{16} * k)], quad);
+  }
+}
+
+void Encoder::Store(const Xmm& from, int operand, int64_t bytes, bool ragged) {
+  const bool streaming = !ragged && pointers_.operand(operand).streamed_bytes != 0;
   const DType dtype = pointers_.operand(operand).dtype;
   const bool avx512 = code_.isa.avx512;
   const auto address = [&] {
@@ -261,7 +274,7 @@ void Encoder::Store(const Xmm& from, int operand, int64_t bytes, bool ragged, bo
     return ragged && avx512 ? at | k1 : at;
   };
   if (dtype == DType::kF32) {
-    if (streaming) return code_.vmovntps(address(), from);
+    if (streaming) return Stream(from, operand, bytes);
     if (!ragged || avx512) return code_.vmovups(address(), from);
     const Xmm mask = registers_.Temporary();
     code_.LoadRaggedMask(mask);
@@ -279,7 +292,7 @@ void Encoder::Store(const Xmm& from, int operand, int64_t bytes, bool ragged, bo
     code_.vpackssdw(packed, code_.Half(from), packed);
     if (dtype == DType::kBool) code_.vpacksswb(packed, packed, packed);
   }
-  if (streaming) return code_.vmovntps(address(), packed);
+  if (streaming) return Stream(packed, operand, bytes);
   if (avx512) return code_.vmovdqu16(address(), packed);
   if (!ragged)
     return dtype == DType::kBool ? code_.vmovq(address(), packed)

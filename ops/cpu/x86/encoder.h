@@ -13,10 +13,9 @@ struct Instance {
   const Uop* uop = nullptr;
   Value* result = nullptr;  // For a reduction, its accumulator.
   std::array<Value*, 3> args = {};
-  int64_t bytes = 0;       // Its distance from the current element of its operand.
-  bool ragged = false;     // Whether only some lanes count.
-  bool streaming = false;  // A store that is aligned, and passes the cache by.
-  bool first = false;      // A reduction whose accumulator holds nothing yet.
+  int64_t bytes = 0;    // Its distance from the current element of its operand.
+  bool ragged = false;  // Whether only some lanes count.
+  bool first = false;   // A reduction whose accumulator holds nothing yet.
 };
 
 class Encoder {
@@ -28,8 +27,7 @@ class Encoder {
 
   // The rest take no part in allocation, but may use a temporary.
   void Load(const Xbyak::Xmm& to, int operand, int64_t bytes, bool ragged);
-  void Store(const Xbyak::Xmm& from, int operand, int64_t bytes, bool ragged,
-             bool streaming = false);
+  void Store(const Xbyak::Xmm& from, int operand, int64_t bytes, bool ragged);
   // to = a + b, or their maximum or minimum, as two parts of a reduction are joined.
   void Join(Code reduction, const Xbyak::Xmm& to, const Xbyak::Xmm& a, const Xbyak::Operand& b);
   void Clear(Code reduction, const Xbyak::Xmm& to);
@@ -41,6 +39,7 @@ class Encoder {
   void Test(const Instance& instance);
   void Select(const Instance& instance);
   void Reduce(const Instance& instance);
+  void Stream(const Xbyak::Xmm& from, int operand, int64_t bytes);
   void LoadBroadcast(const Xbyak::Xmm& to, DType dtype, const Xbyak::RegExp& at);
   template <typename Move>
   void ForRaggedLanes(Move move);

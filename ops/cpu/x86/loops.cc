@@ -1,6 +1,7 @@
 #include "ops/cpu/x86/loops.h"
 
 #include <algorithm>
+#include <bit>
 #include <cstddef>
 #include <cstdlib>
 
@@ -11,7 +12,7 @@ namespace fusewell::cpu::x86 {
 namespace {
 
 using Xbyak::Address, Xbyak::Label, Xbyak::Xmm;
-using Xbyak::util::eax, Xbyak::util::ptr, Xbyak::util::qword;
+using Xbyak::util::ptr, Xbyak::util::qword;
 using Xbyak::util::rax, Xbyak::util::rcx, Xbyak::util::rdx;
 using Points = std::vector<Point>;
 using Emitter = absl::FunctionRef<void()>;
@@ -20,8 +21,17 @@ constexpr int64_t kAtRunTime = Routine::kAtRunTime;
 // An accumulator takes at most this many terms before it joins the row's total.
 constexpr int64_t kTermsAlong = 32;
 constexpr int64_t kTermsAcross = 16;
-// Rows of up to this many bytes keep ordinary stores: their ends, which need those, are too many.
-constexpr int64_t kShortestStreamedBytes = 1024;
+
+// How many accumulators each reduction may have. It is the same for all sweeps of a routine, so
+// that its versions add in the same order.
+int AccumulatorsOf(const Routine& routine, Isa isa) {
+  int64_t most = 1;
+  for (const Sweep& sweep : routine.sweeps) {
+    most = std::max(most, std::ranges::count_if(sweep.code, IsReduction, &Action::code));
+  }
+  return static_cast<int>(std::bit_floor<uint64_t>(
+      std::clamp<int64_t>(isa.vector_registers() / 2 / most, 1, Body::kMostRows)));
+}
 
 // What the loops along and across rows have in common.
 class Loops {
@@ -32,7 +42,8 @@ class Loops {
         lanes_(code.isa.lanes()),
         trace_(TraceOf(routine, sweep, code.isa)),
         pointers_(code, routine, trace_, vector_axis),
-        body_(code, pointers_, trace_, sweep.per_row ? kRow : kCol) {}
+        body_(code, pointers_, trace_, sweep.per_row ? kRow : kCol,
+              AccumulatorsOf(routine, code.isa)) {}
 
   void LoadExtent(const Xbyak::Reg64& reg, Axis axis) {
     code_.mov(reg, code_.frame());
@@ -111,40 +122,18 @@ class AlongRows : Loops {
     const bool near = std::ranges::all_of(routine_.operands, [](const Operand& operand) {
       return std::abs(operand.strides[kRow]) < (1 << 26);
     });
-    streams_ = Streams();
-    short_ = routine_.lines == 1 && cols > 0 && cols <= kTermsAlong * lanes_ && !streams_;
-    Body::Scope scope(body_);
-    body_.MakeAccumulators(short_ ? Body::kMostRows : body_.width());
+    const bool four = body_.accumulators() == Body::kMostRows;
+    short_ = routine_.lines == 1 && cols > 0 && cols <= (four ? kShortRowVectors : 4) * lanes_;
     body_.Hoist(kAllAxes, {Point()});
-    if (cols != kAtRunTime && cols % lanes_ != 0 && !streams_) code_.SetRagged(cols % lanes_);
+    if (cols != kAtRunTime && cols % lanes_ != 0) code_.SetRagged(cols % lanes_);
 
     const Address rows = CounterOf(kRow);
-    if (short_ && near) CountDown(rows, Body::kMostRows, [&] { EmitShortRows(Body::kMostRows); });
+    if (short_ && four && near)
+      CountDown(rows, Body::kMostRows, [&] { EmitShortRows(Body::kMostRows); });
     CountDown(rows, 1, [&] { short_ ? EmitShortRows(1) : EmitLongRow(); });
-    if (streams_) code_.sfence();
   }
 
  private:
-  // The tensors that the sweep writes.
-  std::vector<int> Outputs() const {
-    std::vector<int> outputs;
-    for (const Uop& uop : trace_) {
-      if (uop.micro == Micro::kStore && routine_.operands[uop.operand].base >= kFirstTensorBase)
-        outputs.push_back(uop.operand);
-    }
-    return outputs;
-  }
-
-  bool Streams() const {
-    const std::vector<int> outputs = Outputs();
-    return routine_.beyond_cache && reductions() == 0 && !outputs.empty() &&
-           std::ranges::all_of(outputs, [&](int output) {
-             const int64_t size = routine_.operands[output].strides[kCol];
-             return size > 1 &&
-                    (routine_.cols == kAtRunTime || routine_.cols * size >= kShortestStreamedBytes);
-           });
-  }
-
   void EmitShortRows(int rows) {
     const auto points = [&](int64_t whole, bool ragged, bool first) {
       Points result;
@@ -185,10 +174,10 @@ class AlongRows : Loops {
     code_.jl(again);
   }
 
-  static Points Run(int64_t whole, bool ragged = false) {
+  Points Run(int64_t whole, bool ragged = false) const {
     Points points;
     for (int col = 0; col < whole + (ragged ? 1 : 0); ++col)
-      points.push_back({0, col, col == whole, col});
+      points.push_back({0, col, col == whole, col % body_.accumulators()});
     return points;
   }
 
@@ -196,7 +185,7 @@ class AlongRows : Loops {
     Body::Scope scope(body_);
     body_.Hoist(Along(kLine) | Along(kCol), {Point()});
     body_.ClearAccumulators();
-    const int64_t block = kTermsAlong * body_.width() * lanes_;
+    const int64_t block = kTermsAlong * body_.accumulators() * lanes_;
     const bool one_block =
         routine_.lines == 1 && routine_.cols != kAtRunTime && routine_.cols <= block;
     for (size_t k = 0; k < reductions() && !one_block; ++k) {
@@ -228,11 +217,12 @@ class AlongRows : Loops {
   }
 
   void EmitLine(int64_t block) {
-    const int64_t width = body_.width();
+    const int64_t width =
+        reductions() == 0
+            ? body_.width()
+            : std::max<int64_t>(std::bit_floor<uint64_t>(body_.width()), body_.accumulators());
     const int64_t cols = routine_.cols;
-    if (streams_) {
-      EmitStreamedLine();
-    } else if (cols != kAtRunTime && (cols <= block || reductions() == 0)) {
+    if (cols != kAtRunTime && (cols <= block || reductions() == 0)) {
       if (cols >= width * lanes_) RepeatAlong(cols / (width * lanes_), Run(width), width);
       body_.Emit(Run(cols / lanes_ % width, cols % lanes_ != 0));
     } else {
@@ -256,41 +246,10 @@ class AlongRows : Loops {
     Ragged([&] { body_.Emit(Run(0, true)); });
   }
 
-  // Ordinary stores up to where a cache line starts, streaming ones for whole lines, and ordinary
-  // ones again. If the outputs do not all start a line there, all stores are ordinary.
-  void EmitStreamedLine() {
-    const std::vector<int> outputs = Outputs();
-    const int64_t size = routine_.operands[outputs[0]].strides[kCol];
-    code_.lea(rax, ptr[pointers_.At(outputs[0], 0)]);
-    code_.neg(rax);
-    code_.and_(eax, kCacheLine - 1);
-    code_.shr(eax, size == 4 ? 2 : 1);
-    LoadExtent(rdx, kCol);
-    code_.cmp(rax, rdx);
-    code_.cmovl(rdx, rax);
-    EmitRest();
-    code_.mov(rcx, rdx);
-
-    LoadExtent(rdx, kCol);
-    Label unaligned;
-    for (const int output : outputs) {
-      code_.lea(rax, ptr[pointers_.At(output, 0)]);
-      code_.test(eax, code_.isa.lanes() * routine_.operands[output].strides[kCol] - 1);
-      code_.jnz(unaligned);
-    }
-    constexpr int kVectors = 4;
-    CountUp(kVectors * lanes_, [&] { body_.Emit(Run(kVectors), true); });
-    if (const int64_t line = kCacheLine / size / lanes_; line < kVectors) {
-      CountUp(line * lanes_, [&] { body_.Emit(Run(line), true); });
-    }
-    code_.L(unaligned);
-    EmitRest();
-  }
-
   // All accumulators of a reduction, in one.
   Xmm Joined(size_t k) {
     std::vector<Xmm> parts;
-    for (int number = 0; number < body_.width(); ++number)
+    for (int number = 0; number < body_.accumulators(); ++number)
       parts.push_back(body_.Accumulator(k, number));
     for (size_t gap = 1; gap < parts.size(); gap *= 2) {
       for (size_t i = 0; i + gap < parts.size(); i += 2 * gap)
@@ -357,7 +316,7 @@ class AlongRows : Loops {
   }
 
   bool short_ = false;
-  bool streams_ = false;
+
   std::vector<int> totals_;  // Per reduction: the slot of the blocks so far.
 };
 
@@ -369,17 +328,17 @@ class AcrossRows : Loops {
       : Loops(code, routine, sweep, kRow), per_row_(sweep.per_row) {}
 
   void Emit() {
-    Body::Scope scope(body_);
+    const int width =
+        reductions() == 0 ? std::min(body_.width(), Body::kMostRows) : body_.accumulators();
     if (per_row_) {
       // Along rows, a tile has few of them.
-      return ForRows(routine_.across_rows ? body_.width() : 1,
+      return ForRows(routine_.across_rows ? width : 1,
                      [&](const Points& points) { body_.Emit(points); });
     }
-    body_.MakeAccumulators(body_.width());
+
     body_.Hoist(kAllAxes, {Point()});
     if (routine_.cols > 0 && routine_.cols <= kTermsAcross) {
-      return ForRows(body_.width(),
-                     [&](const Points& points) { EmitColumns(points, std::nullopt); });
+      return ForRows(width, [&](const Points& points) { EmitColumns(points, std::nullopt); });
     }
     body_.ClearAccumulators();
     if (reductions() != 0) ForRows(1, [&](const Points& points) { StoreResults(points, false); });
@@ -393,7 +352,7 @@ class AcrossRows : Loops {
       code_.cmp(rax, rdx);
       code_.cmovg(rax, rdx);
       code_.mov(count, rax);
-      ForRows(body_.width(), [&](const Points& points) { EmitColumns(points, count); });
+      ForRows(width, [&](const Points& points) { EmitColumns(points, count); });
       pointers_.Advance(kCol, kTermsAcross);
     });
   }
@@ -450,11 +409,18 @@ class AcrossRows : Loops {
 }  // namespace
 
 void EmitSweep(Assembler& code, const Routine& routine, const Sweep& sweep) {
+  Label skip;
+  if (sweep.when != kAlways) {
+    code.mov(rax, code.frame());
+    code.test(code.dword[rax + offsetof(Frame, selected)], sweep.when);
+    code.jz(skip);
+  }
   if (sweep.per_row || routine.across_rows) {
     AcrossRows(code, routine, sweep).Emit();
   } else {
     AlongRows(code, routine, sweep).Emit();
   }
+  code.L(skip);
 }
 
 }  // namespace fusewell::cpu::x86
