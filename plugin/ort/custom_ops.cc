@@ -1,5 +1,6 @@
 #include "plugin/ort/custom_ops.h"
 
+#include <algorithm>
 #include <array>
 #include <atomic>
 #include <deque>
@@ -9,6 +10,7 @@
 #include <vector>
 
 #include "dialects/onnx/dialect.h"
+#include "graph/builder.h"
 #include "graph/host_graph.h"
 #include "ops/fused_node.h"
 #include "plugin/ort/node_runner.h"
@@ -17,35 +19,70 @@
 namespace fusewell::ort {
 namespace {
 
-// A kernel trusts its pointers, so a node must have exactly the types that its program declares.
-template <typename TypeInfoAt>
-std::vector<int> CheckedPositions(std::string_view kind, const Graph& body,
-                                  const std::vector<ValueId>& values, size_t count,
-                                  const TypeInfoAt& type_info_at) {
-  if (count != values.size()) {
-    Throw("it has ", count, " ", kind, "s, but its program has ", values.size());
+// The same body, taking and giving f32 where it had f16. Values are still rounded to f16.
+Graph Widened(const Graph& body) {
+  Graph wide;
+  Builder builder(wide);
+  const auto widen = [](DType dtype) { return dtype == DType::kF16 ? DType::kF32 : dtype; };
+  std::vector<ValueId> inputs;
+  for (const ValueId input : body.inputs()) {
+    const DType dtype = body[input].type.dtype;
+    inputs.push_back(Cast(builder.Input({widen(dtype)}), dtype).id());
   }
-  for (size_t i = 0; i < count; ++i) {
-    const DType given = TypeOf(type_info_at(i).GetConst(), {}).dtype;
-    const DType declared = body[values[i]].type.dtype;
-    if (given != declared) {
-      Throw(kind, " ", i, " is ", NameOf(given), ", but its program says ", NameOf(declared));
+  for (const ValueId output : ValueOrThrow(wide.Inline(body, inputs))) {
+    const Val value(&builder, output);
+    wide.AddOutput(Cast(value, widen(value.dtype())).id());
+  }
+  return wide;
+}
+
+// Where all neighbours of an f16 node compute in f32, ONNX Runtime saves the casts between them by
+// changing the node's own tensors to f32.
+std::shared_ptr<Program> ProgramFor(const std::string& attribute, const std::vector<Type>& inputs) {
+  auto program = ValueOrThrow(Program::Share(attribute));
+  const Graph& body = program->body();
+  for (size_t i = 0; i < std::min(inputs.size(), body.inputs().size()); ++i) {
+    if (body[body.inputs()[i]].type.dtype == DType::kF16 && inputs[i].dtype == DType::kF32) {
+      return ValueOrThrow(Program::Share(EncodeProgram(Widened(body))));
     }
   }
-  std::vector<int> positions(count);
+  return program;
+}
+
+// A kernel trusts its pointers, so a node must have exactly the types that its program declares.
+std::vector<int> CheckedPositions(std::string_view kind, const Graph& body,
+                                  const std::vector<ValueId>& values,
+                                  const std::vector<Type>& given) {
+  if (given.size() != values.size()) {
+    Throw("it has ", given.size(), " ", kind, "s, but its program has ", values.size());
+  }
+  for (size_t i = 0; i < given.size(); ++i) {
+    const DType declared = body[values[i]].type.dtype;
+    if (given[i].dtype != declared) {
+      Throw(kind, " ", i, " is ", NameOf(given[i].dtype), ", but its program says ",
+            NameOf(declared));
+    }
+  }
+  std::vector<int> positions(given.size());
   std::iota(positions.begin(), positions.end(), 0);
   return positions;
 }
 
 NodeRunner MakeRunner(const Ort::ConstKernelInfo& info) {
   try {
+    std::vector<Type> input_types(info.GetInputCount());
+    std::vector<Type> output_types(info.GetOutputCount());
+    for (size_t i = 0; i < input_types.size(); ++i) {
+      input_types[i] = TypeOf(info.GetInputTypeInfo(i).GetConst(), {});
+    }
+    for (size_t i = 0; i < output_types.size(); ++i) {
+      output_types[i] = TypeOf(info.GetOutputTypeInfo(i).GetConst(), {});
+    }
     auto program =
-        ValueOrThrow(Program::Share(info.GetAttribute<std::string>(kProgramAttribute.data())));
+        ProgramFor(info.GetAttribute<std::string>(kProgramAttribute.data()), input_types);
     const Graph& body = program->body();
-    auto inputs = CheckedPositions("input", body, body.inputs(), info.GetInputCount(),
-                                   [&](size_t i) { return info.GetInputTypeInfo(i); });
-    auto outputs = CheckedPositions("output", body, body.outputs(), info.GetOutputCount(),
-                                    [&](size_t i) { return info.GetOutputTypeInfo(i); });
+    auto inputs = CheckedPositions("input", body, body.inputs(), input_types);
+    auto outputs = CheckedPositions("output", body, body.outputs(), output_types);
     return {std::move(program), std::move(inputs), std::move(outputs)};
   } catch (const std::exception& error) {
     Throw("cannot run the ", info.GetOperatorType(), " node '", info.GetNodeName(),
@@ -72,23 +109,24 @@ void InferShapes(OrtShapeInferContext* context) {
       api.ShapeInferContext_GetAttribute(context, kProgramAttribute.data(), &attribute));
   std::string text;
   Ort::ThrowOnError(Ort::ConstOpAttr(attribute).GetValue(text));
-  const auto program = ValueOrThrow(Program::Share(text));
 
   // ONNX Runtime takes dimensions of one name to be equal, so a made-up name is used only once.
   static std::atomic<int64_t> next_name = 0;
   size_t count = 0;
   Ort::ThrowOnError(api.ShapeInferContext_GetInputCount(context, &count));
-  if (count != program->body().inputs().size()) return;
+  std::vector<Type> types;
   std::vector<std::optional<Shape>> shapes;
   for (size_t i = 0; i < count; ++i) {
     OrtTensorTypeAndShapeInfo* info = nullptr;
     Ort::ThrowOnError(api.ShapeInferContext_GetInputTypeShape(context, i, &info));
-    const std::optional<Shape> shape =
-        TypeOf(Ort::ConstTensorTypeAndShapeInfo(info), absl::StrCat("fusewell", next_name++)).shape;
+    const Type& type = types.emplace_back(
+        TypeOf(Ort::ConstTensorTypeAndShapeInfo(info), absl::StrCat("fusewell", next_name++)));
     // Here a tensor of unknown rank looks like a scalar.
-    if (!shape || shape->empty()) return;
-    shapes.push_back(shape);
+    if (!type.shape || type.shape->empty()) return;
+    shapes.push_back(type.shape);
   }
+  const auto program = ProgramFor(text, types);
+  if (count != program->body().inputs().size()) return;
 
   const Graph body = ValueOrThrow(program->body().WithShapes(shapes));
   for (size_t i = 0; i < body.outputs().size(); ++i) {

@@ -11,8 +11,9 @@
 namespace fusewell::ort {
 namespace {
 
-// A decoder meets a new shape with every token, so the plans must not pile up.
-constexpr size_t kMaxPlans = 128;
+// A decoder meets a new shape with every token, so the plans must not pile up. One takes about
+// 9 KB, and this many spare a decoder the planning of all but its first sequence.
+constexpr size_t kMaxPlans = 2048;
 
 std::vector<cpu::TensorLayout> LayoutsOf(const ShapeKey& shapes) {
   std::vector<cpu::TensorLayout> layouts;

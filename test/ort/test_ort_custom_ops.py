@@ -34,8 +34,8 @@ def test_shapes_are_known_after_a_fused_node(model):
         ("v1; x: f32; return exp(", "FusedSoftmax_0"),
         ("v99; x: f32; return exp(x)", "99"),
         (
-            "v1; x: f16; return cast(x, to=f32)",
-            "input 0 is f32, but its program says f16",
+            "v1; x: bf16; return cast(x, to=f32)",
+            "input 0 is f32, but its program says bf16",
         ),
         (
             "v1; x: f32; return cast(x, to=f16)",
@@ -65,6 +65,4 @@ def test_a_program_that_does_not_fit_the_rank_is_an_error(model):
 def test_a_number_beyond_the_pool_runs_as_its_function(model):
     original = onnx.ModelProto.FromString(model.SerializeToString())
     model.graph.node[0].op_type = model.functions[0].name = "FusedSoftmax_100000"
-    ort.assert_same_results(
-        ort.with_library(model), original, {"x": ort.normal(2, 5, 72)}
-    )
+    ort.assert_same_results(ort.with_library(model), original, {"x": ort.normal(2, 5, 72)})

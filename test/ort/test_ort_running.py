@@ -25,8 +25,8 @@ def masked(rows, length):
 
 
 def test_takes_more_shapes_than_it_keeps_plans_for(way):
-    feeds = [masked(2, length) for length in [*range(1, 300), 1, 2]]
-    ort.assert_same_results(way(MASKED_SOFTMAX), MASKED_SOFTMAX, *feeds)
+    feeds = [masked(rows, length) for length in range(1, 36) for rows in range(1, 61)]
+    ort.assert_same_results(way(MASKED_SOFTMAX), MASKED_SOFTMAX, *feeds, feeds[0])
 
 
 def test_resolves_broadcasting_at_run_time(way):
@@ -167,3 +167,26 @@ def test_a_shape_that_others_read_survives(way):
             filled = ConstantOfShape(shape)
         }""")
     ort.assert_same_results(way(model), model, {"x": ort.normal(5, 40)})
+
+
+@pytest.mark.parametrize("shape", ["n, 40", ""])
+def test_float16_between_ops_that_onnx_runtime_computes_in_float32(way, shape):
+    model = ort.parse(f"""
+        g (float16[{shape}] x, float16[40, 40] w, float16[40] bias, bool[40] keep)
+            => (float16[{shape}] y, float16[{shape}] z) {{
+            product = MatMul(x, w)
+            sum = Add(product, bias)
+            kept = Where(keep, sum, bias)
+            p = Softmax(kept)
+            y = MatMul(p, w)
+            z = MatMul(sum, w)
+        }}""")
+    feeds = {
+        "x": ort.normal(5, 40, dtype=np.float16) / 8,
+        "w": np.eye(40, dtype=np.float16),
+        "bias": ort.normal(40, dtype=np.float16) / 8,
+        "keep": np.arange(40) % 3 > 0,
+    }
+    session = way(model)
+    assert ort.reductions_on_cpu(session) == []
+    ort.assert_same_results(session, model, feeds)
