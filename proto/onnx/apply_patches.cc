@@ -23,7 +23,6 @@ struct Edit {
   Document& document;
   LocalFunctions& functions;
   const std::map<const Scope*, Patch>& patches;
-  Inline calls;
   FusedFunctions fused_functions{document, functions.imports()};
   bool has_fused_nodes = false;
 };
@@ -36,8 +35,7 @@ class GraphEditor {
         host_(scope.host),
         graph_(*scope.proto),
         goes_(host_.nodes.size()),
-        is_inlined_(scope.calls.size(), edit.calls == Inline::kAll),
-        changed_(edit.calls == Inline::kAll && !scope.calls.empty()) {}
+        is_inlined_(scope.calls.size()) {}
 
   void Run() {
     for (const Scope::Child& child : scope_.children) EditChild(child);
@@ -232,9 +230,9 @@ class GraphEditor {
     AddIgnoredOperands(pieces, edges);
     const absl::StatusOr<std::vector<int>> order = StableOrder(edges);
     if (!order.ok()) return false;
-    auto& nodes = *graph_.mutable_node();
-    nodes.UnsafeArenaExtractSubrange(0, nodes.size(), nullptr);
-    for (const int piece : *order) nodes.UnsafeArenaAddAllocated(pieces[piece].proto);
+    std::vector<NodeProto*> nodes;
+    for (const int piece : *order) nodes.push_back(pieces[piece].proto);
+    SetNodes(graph_, nodes);
     return true;
   }
 
@@ -281,7 +279,7 @@ class GraphEditor {
   onnx::GraphProto& graph_;
   std::vector<bool> goes_;        // Per node.
   std::vector<bool> is_inlined_;  // Per call.
-  bool changed_;
+  bool changed_ = false;
   std::vector<HostValue> new_values_;
   absl::flat_hash_map<int, std::vector<Piece>> emitted_;  // By the node whose place they take.
   absl::flat_hash_set<std::string> gone_;                 // The names of values.
@@ -293,8 +291,8 @@ class GraphEditor {
 }  // namespace
 
 void ApplyPatches(Document& document, LocalFunctions& functions, const Scope& root,
-                  const std::map<const Scope*, Patch>& patches, Inline calls) {
-  Edit edit{document, functions, patches, calls};
+                  const std::map<const Scope*, Patch>& patches) {
+  Edit edit{document, functions, patches};
   GraphEditor(edit, root).Run();
   functions.EraseAbandoned();
   if (edit.has_fused_nodes) document.RequireIrVersion(kFirstIrWithFunctions);

@@ -8,8 +8,8 @@
 
 namespace fusewell::onnx_file {
 
-// Inlines the model's functions first. `root` and `functions` are stale afterwards.
-absl::Status ConvertOpset(Document& document, LocalFunctions& functions, Scope& root,
+// Inlines the model's functions. `root` is stale afterwards.
+absl::Status ConvertOpset(Document& document, const OpsetImports& imports, Scope& root,
                           int64_t opset);
 
 }  // namespace fusewell::onnx_file

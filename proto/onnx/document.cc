@@ -24,6 +24,11 @@ void Import(OpsetImports& imports, std::string_view domain, int64_t version) {
   entry.set_version(version);
 }
 
+void SetNodes(onnx::GraphProto& graph, const std::vector<onnx::NodeProto*>& nodes) {
+  graph.mutable_node()->UnsafeArenaExtractSubrange(0, graph.node_size(), nullptr);
+  for (onnx::NodeProto* node : nodes) graph.mutable_node()->UnsafeArenaAddAllocated(node);
+}
+
 std::string Document::UniqueName(const std::string& wanted) {
   if (names_.empty()) {
     ForEachGraph(*model_, [&](const onnx::GraphProto& graph) {

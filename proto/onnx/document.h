@@ -5,6 +5,7 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "absl/container/flat_hash_set.h"
 #include "onnx/onnx_pb.h"
@@ -19,6 +20,9 @@ std::string_view CanonicalDomain(std::string_view domain);
 std::optional<int64_t> VersionOf(const OpsetImports& imports, std::string_view domain);
 // Does nothing if the domain is already imported.
 void Import(OpsetImports& imports, std::string_view domain, int64_t version);
+
+// The graph and the nodes must be on a Document's arena. Its old nodes stay valid.
+void SetNodes(onnx::GraphProto& graph, const std::vector<onnx::NodeProto*>& nodes);
 
 class Document {
  public:

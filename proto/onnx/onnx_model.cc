@@ -62,7 +62,7 @@ class OnnxModel final : public Model {
     FW_RETURN_IF_ERROR(CheckTensors(document_.model(), document_.external()));
     FW_RETURN_IF_ERROR(Read());
     if (options.opset == 0 || options.opset == root_->host.opset) return absl::OkStatus();
-    FW_RETURN_IF_ERROR(ConvertOpset(document_, *functions_, *root_, options.opset));
+    FW_RETURN_IF_ERROR(ConvertOpset(document_, functions_->imports(), *root_, options.opset));
     root_.reset();
     return Read();
   }
@@ -80,7 +80,7 @@ class OnnxModel final : public Model {
       if (!patch.replacements.empty()) patches.emplace(scope, std::move(patch));
     }
     if (patches.empty()) return absl::OkStatus();
-    ApplyPatches(document_, *functions_, *root_, patches, Inline::kPatched);
+    ApplyPatches(document_, *functions_, *root_, patches);
     root_.reset();
     return absl::OkStatus();
   }

@@ -5,7 +5,6 @@
 #include <deque>
 
 #include "onnx/defs/schema.h"
-#include "onnx/shape_inference/implementation.h"
 #include "onnx/version_converter/convert.h"
 #include "proto/onnx/document.h"
 
@@ -114,9 +113,16 @@ int64_t NewestConvertibleOpset() {
   return onnx::OpSchemaRegistry::DomainToVersionRange::Instance().Map().at("").second;
 }
 
-onnx::ModelProto ConvertByLibrary(onnx::ModelProto model, int64_t opset) {
-  onnx::shape_inference::InferShapes(model);  // Some conversions depend on a rank.
-  return onnx::version_conversion::ConvertVersion(model, static_cast<int>(opset));
+absl::StatusOr<onnx::ModelProto> ConvertByLibrary(const onnx::ModelProto& model, int64_t opset) {
+  try {
+    return onnx::version_conversion::ConvertVersion(model, static_cast<int>(opset));
+  } catch (const std::exception& error) {
+    const std::string_view message = error.what();  // It may start with a place in ONNX's source.
+    constexpr std::string_view kStart = "failed: ";
+    const size_t start = message.find(kStart);
+    return absl::InvalidArgumentError(
+        message.substr(start == message.npos ? 0 : start + kStart.size()));
+  }
 }
 
 }  // namespace fusewell::onnx_file

@@ -8,6 +8,7 @@
 #include <string>
 #include <vector>
 
+#include "absl/status/statusor.h"
 #include "onnx/onnx_pb.h"
 
 namespace onnx {
@@ -46,7 +47,6 @@ std::vector<onnx::TypeProto> InferBySchema(const onnx::OpSchema& schema,
 
 // The newest opset that the library knows.
 int64_t NewestConvertibleOpset();
-// ONNX's version converter. It throws on an op that it cannot convert, and keeps only the graph.
-onnx::ModelProto ConvertByLibrary(onnx::ModelProto model, int64_t opset);
+absl::StatusOr<onnx::ModelProto> ConvertByLibrary(const onnx::ModelProto& model, int64_t opset);
 
 }  // namespace fusewell::onnx_file

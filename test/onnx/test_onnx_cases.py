@@ -2,7 +2,8 @@
 
 import onnx
 import pytest
-from onnx_checks import ROOT, check, check_builtin, fuse, random_feeds
+from onnx.reference import ReferenceEvaluator
+from onnx_checks import ROOT, assert_close, check, check_builtin, fuse, random_feeds
 
 FUSE = sorted((ROOT / "test/cases/fuse").glob("*.onnx"))
 TRAPS = sorted((ROOT / "test/cases/trap").glob("*.onnx"))
@@ -41,6 +42,13 @@ def test_builtin_ops_keep_the_results(path):
 @cases(TRAPS)
 def test_builtin_ops_keep_the_results_at_the_models_own_opset(path):
     check_builtin(*load(path))
+
+
+@cases(FUSE[::4])
+def test_a_runtime_that_has_never_heard_of_fusewell_runs_the_result(path):
+    model, feeds = load(path)
+    outputs = [ReferenceEvaluator(m).run(None, feeds) for m in (fuse(model).model, model)]
+    assert_close(*outputs)
 
 
 def test_the_output_is_the_same_from_run_to_run():

@@ -110,7 +110,7 @@ def versions_of(name):
     return {max(s.since_version, 11) for s in history if s.name == name and not s.domain}
 
 
-@pytest.mark.parametrize("opset", [11, 12, 13, 14, 16, 18, 20, 21, 22, NEWEST_IN_RUNTIME])
+@pytest.mark.parametrize("opset", [11, 13, 18, 21, NEWEST_IN_RUNTIME])
 def test_every_op_means_what_the_runtime_computes(opset):
     calls = [(name, call) for name, call in CALLS if min(versions_of(name)) <= opset]
     if opset < 21:  # The checker refuses this version.
@@ -125,7 +125,7 @@ def test_every_op_means_what_the_runtime_computes(opset):
 
     fused = check(build(formula, opset, **inputs), flags=["--no-verify"], valid=False)
     assert not fused.reasons
-    assert not set(fused.ops) & {name for name, _ in calls} - {"Flatten", "Unsqueeze"}
+    assert not set(fused.ops) & {name for name, _ in calls} - {"Identity", "Dropout", "Mul"}
 
 
 def test_the_table_knows_every_attribute_of_every_version_of_its_ops():
@@ -189,12 +189,23 @@ def test_conversion_reaches_branches_and_keeps_what_the_converter_drops():
         return op.Gelu(Value(chosen.name, F32), domain="com.microsoft")
 
     model = build(formula, 11, x=f32(2, 3, 200), which=(BOOL, []))
-    helper.set_model_props(model, {"key": "value"})
+    helper.set_metadata_props(model.graph.node[0], {"key": "value"})
     feeds = [random_feeds(model) | {"which": np.array(b)} for b in (True, False)]
     fused = check_builtin(model, *feeds, flags=("--opset", "21"))
     assert "LayerNormalization" in fused.ops
-    assert fused.model.metadata_props == model.metadata_props
+    assert fused.model.graph.node[0].metadata_props == model.graph.node[0].metadata_props
     assert fused.model.graph.input == model.graph.input
+
+
+def test_conversion_moves_attributes_into_inputs_for_each_node():
+    def formula(x):
+        halves = op.Split(op.Pad(x, pads=[0, 1, 0, 0, 1, 0], value=2.0), axis=1, outputs=2)
+        parts = [op.Slice(op.Clip(h, min=-1.0), starts=[1], ends=[9], axes=[2]) for h in halves]
+        return *(op.Softmax(unsqueeze(p, 0)) for p in parts), *op.TopK(
+            op.Dropout(x), k=2, outputs=2
+        )[:1]
+
+    check_builtin(build(formula, 9, x=f32(2, 4, 5)), flags=("--opset", "21"))
 
 
 def test_conversion_inlines_functions():

@@ -1,5 +1,7 @@
 """Subgraphs, local functions, and all that a rewrite must leave as it was."""
 
+from itertools import pairwise
+
 import numpy as np
 import onnx
 import pytest
@@ -133,7 +135,7 @@ def test_a_pattern_may_span_functions_and_other_calls_stay(emit):
 
 @both_modes
 def test_each_call_has_its_own_attributes_and_types(emit):
-    graph = """g (float[4, 4] x, float16[2, 8] h) => (float[4, 4] a, float[4, 4] b, float16[2, 8] c) {
+    graph = """g (float[4, 4] x, float16[8] h) => (float[4, 4] a, float[4, 4] b, float16[8] c) {
         a = local.Softmax <keep = 1> (x)
         b = local.Softmax <keep = 0> (x)
         c = local.Softmax(h)
@@ -341,6 +343,6 @@ def test_a_rule_of_the_users_gets_its_domain_imported():
 def test_a_chain_100000_deep_does_not_overflow_the_stack():
     names = [f"link{i}" for i in range(100_001)]
     model = build(lambda x: softmax(Value(names[-1], F32)), link0=f32(2, 4))
-    model.graph.node.extend(helper.make_node("Sin", [a], [b]) for a, b in zip(names, names[1:]))
+    model.graph.node.extend(helper.make_node("Sin", [a], [b]) for a, b in pairwise(names))
     model.graph.node.reverse()
     assert fuse(model).meanings == ["softmax"]

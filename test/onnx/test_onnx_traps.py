@@ -202,7 +202,7 @@ def epsilon_that_raises_the_rank(x, y):
 @trap
 def rounded_to_half_in_between(x, y):
     # Without the output, ONNX Runtime would drop the two casts.
-    half = (x + 1000).to(F16)
+    half = (x + y).to(F16)
     return standardize(half.to(F32)), half
 
 
