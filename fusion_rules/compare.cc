@@ -26,11 +26,6 @@ std::string Became(const Type& a, const Type& b) {
 
 absl::Status Comparer::Compare(const std::string& graph, Side before, Side after) {
   graph_ = graph;
-  if (before.host.opset != after.host.opset && before.host.opset != 0 && after.host.opset != 0) {
-    Note(before.host.name,
-         absl::StrCat("its opset ", before.host.opset, " became ", after.host.opset));
-    return absl::OkStatus();
-  }
   FW_RETURN_IF_ERROR(Pair(before, after));
   CompareInterfaces(before, after);
   FW_RETURN_IF_ERROR(CompareWeights(before, after));
@@ -50,6 +45,9 @@ void Comparer::CompareInterfaces(const Side& before, const Side& after) {
         Note(after.host.values[b[i]].name, absl::StrCat("it is a new ", kind));
       } else if (i >= b.size() || before.values[a[i]].partner != b[i]) {
         Note(before.host.values[a[i]].name, absl::StrCat("it is no longer ", kind, " ", i));
+      } else if (before.values[a[i]].renamed) {
+        Note(before.host.values[a[i]].name,
+             absl::StrCat("this ", kind, " is now named '", after.host.values[b[i]].name, "'"));
       }
     }
   };

@@ -86,6 +86,15 @@ void PairByName(Side& before, Side& after) {
   }
 }
 
+void PairByPosition(Side& before, const std::vector<int>& a, Side& after,
+                    const std::vector<int>& b) {
+  for (size_t i = 0; i < std::min(a.size(), b.size()); ++i) {
+    if (before.values[a[i]].partner != kNone) continue;
+    Link(before, a[i], after, b[i]);
+    before.values[a[i]].renamed = before.values[a[i]].partner != kNone;
+  }
+}
+
 // Floats and tensors are compared bit for bit, so that NaN equals itself.
 bool SameAttribute(const Attribute& a, const Attribute& b) {
   if (a.index() != b.index()) return false;
@@ -122,10 +131,10 @@ bool SameNode(const Side& before, const HostNode& a, const Side& after, const Ho
 }
 
 void FindUnchangedNodes(Side& before, Side& after, const std::vector<int>& namesakes) {
-  // Two hosts may mean different things by one op name.
+  // Two hosts, or two opsets, may mean different things by one op name.
   const Dialect& old_dialect = *before.dialect;
   const Dialect& new_dialect = *after.dialect;
-  if (typeid(old_dialect) != typeid(new_dialect)) return;
+  if (typeid(old_dialect) != typeid(new_dialect) || before.host.opset != after.host.opset) return;
 
   for (size_t index = 0; index < namesakes.size(); ++index) {
     const HostNode& node = after.host.nodes[index];
@@ -193,6 +202,8 @@ absl::Status Pair(Side& before, Side& after) {
   const std::vector<int> namesakes = Namesakes(before.host, after.host);
   PairByReader(before, after, namesakes);
   PairByName(before, after);
+  PairByPosition(before, before.host.inputs, after, after.host.inputs);
+  PairByPosition(before, before.host.outputs, after, after.host.outputs);
   FindUnchangedNodes(before, after, namesakes);
 
   FW_RETURN_IF_ERROR(LoadUnpairedConstants(before));

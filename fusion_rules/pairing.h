@@ -25,6 +25,7 @@ struct Side {
     int partner = kNone;   // The other side's value.
     Type type;             // What the host says, and what inference adds.
     bool is_static = false;
+    bool renamed = false;  // An input or output that is paired only by its position.
   };
   struct Node {
     int position = 0;  // In a topological order.
@@ -37,8 +38,9 @@ struct Side {
 };
 
 // Pairs values by name. Where a host names results after their node, so that fusing renames them,
-// it pairs them by the node that reads them. A pairing claims nothing: a wrong one can only make
-// equal graphs look different. Fails on a malformed graph.
+// it pairs them by the node that reads them. The inputs and outputs that remain pair by position.
+// A pairing claims nothing: a wrong one can only make equal graphs look different. Fails on a
+// malformed graph.
 absl::Status Pair(Side& before, Side& after);
 
 }  // namespace fusewell

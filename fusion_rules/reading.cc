@@ -169,7 +169,8 @@ Form Reading::FormOfExpr(const Expr& expr) {
   }
   for (const int64_t offset : {-1, 1}) {  // n - 1
     const Expr rest = expr - offset;
-    if (ExactDiv(rest, Expr::Symbol(*rest.Symbols().begin()))) {
+    const std::set<std::string> symbols = rest.Symbols();  // None after an overflow.
+    if (!symbols.empty() && ExactDiv(rest, Expr::Symbol(*symbols.begin()))) {
       return Algebra::Add(FormOfExpr(rest), FormOfExpr(offset));
     }
   }

@@ -42,9 +42,10 @@ absl::StatusOr<Comparison> CompareOnce(const std::filesystem::path& before,
                                        bool& has_functions) {
   FW_ASSIGN_OR_RETURN(OpenedModel a, Open(before, options));
   FW_ASSIGN_OR_RETURN(OpenedModel b, Open(after, options));
-  if (a.opset != 0 && a.opset < b.opset) {
-    options.opset = b.opset;
-    FW_ASSIGN_OR_RETURN(a, Open(before, options));
+  if (a.opset != 0 && b.opset != 0 && a.opset != b.opset) {
+    options.opset = std::max(a.opset, b.opset);
+    const bool first_is_older = a.opset < b.opset;
+    FW_ASSIGN_OR_RETURN((first_is_older ? a : b), Open(first_is_older ? before : after, options));
   }
   has_functions = HasFusedFunctions(a) || HasFusedFunctions(b);
 

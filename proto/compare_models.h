@@ -10,7 +10,7 @@
 namespace fusewell {
 
 // A fused node must be right both as its program and, in ONNX, as its function.
-// If `after` has a later ONNX opset, `before` is converted to it first, as `fuse --opset` does.
+// Of two ONNX opsets, the earlier is converted to the later first, as `fuse --opset` does.
 absl::StatusOr<Comparison> CompareModels(
     const std::filesystem::path& before, const std::filesystem::path& after,
     const std::function<void(int64_t, int64_t)>& progress = {});

@@ -14,6 +14,7 @@ using Kind = Diagram::Kind;
 // A longer region is drawn with its middle folded into one box, and further operands are left out.
 constexpr int kMaxNodes = 40;
 constexpr size_t kMaxBoxes = 100;
+constexpr size_t kMaxDimLength = 5;
 constexpr int64_t kMaxElementsShown = 4;
 
 std::string ElementsOf(const Tensor& tensor) {
@@ -21,6 +22,16 @@ std::string ElementsOf(const Tensor& tensor) {
   for (int64_t i = 0; i < tensor.size(); ++i) elements[i] = tensor.Get(i);
   const std::string text = absl::StrJoin(elements, ", ");
   return tensor.dims().empty() ? text : absl::StrCat("[", text, "]");
+}
+
+// A long dimension would widen every box. The tooltip and the formula have it.
+std::string ShortType(const Type& type) {
+  if (!type.shape) return ToString(type);
+  const auto append = [](std::string* out, const Expr& dim) {
+    const std::string text = dim.ToString();
+    *out += dim.constant() || text.size() <= kMaxDimLength ? text : "?";
+  };
+  return absl::StrCat(NameOf(type.dtype), "[", absl::StrJoin(*type.shape, ", ", append), "]");
 }
 
 class Drawer {
@@ -67,12 +78,12 @@ class Drawer {
   Diagram::Box BoxOf(int index) const {
     const int added = index - static_cast<int>(graph_.values.size());
     const HostValue& value = added < 0 ? graph_.values[index] : patch_.new_values[added];
-    const std::string type = value.type.dtype == DType::kOther ? "" : ToString(value.type);
-    const std::string tooltip = absl::StrCat(value.name, " ", type);
+    const bool is_typed = value.type.dtype != DType::kOther;
+    const std::string tooltip = absl::StrCat(value.name, " ", is_typed ? ToString(value.type) : "");
     if (value.is_constant && value.constant && value.constant->size() <= kMaxElementsShown) {
       return {Kind::kConstant, ElementsOf(*value.constant), "", tooltip};
     }
-    return {Kind::kValue, value.name, type, tooltip};
+    return {Kind::kValue, value.name, is_typed ? ShortType(value.type) : "", tooltip};
   }
 
   const HostGraph& graph_;
@@ -109,7 +120,9 @@ BeforeAndAfter DiagramsOf(const Dialect& dialect, const HostGraph& graph, const 
       if (value != kAbsent && value < std::ssize(graph.values)) results.push_back(value);
     }
   }
-  return {std::move(before).Finish(results), std::move(after).Finish(results)};
+  BeforeAndAfter diagrams{std::move(before).Finish(results), std::move(after).Finish(results)};
+  diagrams.after.sideways = true;
+  return diagrams;
 }
 
 }  // namespace fusewell::cli

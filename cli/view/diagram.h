@@ -25,6 +25,7 @@ struct Diagram {
     auto operator<=>(const Edge&) const = default;
   };
 
+  bool sideways = false;  // Left to right, which suits one node with many operands.
   std::vector<Box> boxes;
   std::vector<Edge> edges;
 };

@@ -31,15 +31,16 @@ std::string Inches(double pixels) { return absl::StrCat(pixels / kPixelsPerInch)
 
 }  // namespace
 
-Layout LayOut(const std::vector<Point>& sizes, const std::vector<Diagram::Edge>& edges) {
+Layout LayOut(const Diagram& diagram, const std::vector<Point>& sizes) {
   GVC_t* context = Context();
   Agraph_t* graph = agopen(nullptr, Agdirected, nullptr);
   const absl::Cleanup close = [&] {
     gvFreeLayout(context, graph);
     agclose(graph);
   };
-  Set(graph, "ranksep", Inches(16));
-  Set(graph, "nodesep", Inches(14));
+  Set(graph, "rankdir", diagram.sideways ? "LR" : "TB");
+  Set(graph, "ranksep", Inches(diagram.sideways ? 44 : 16));
+  Set(graph, "nodesep", Inches(diagram.sideways ? 6 : 14));
   std::vector<Agnode_t*> nodes;
   for (const Point& size : sizes) {
     Agnode_t* node = nodes.emplace_back(agnode(graph, nullptr, 1));
@@ -50,7 +51,7 @@ Layout LayOut(const std::vector<Point>& sizes, const std::vector<Diagram::Edge>&
     Set(node, "height", Inches(size.y));
   }
   std::vector<Agedge_t*> lines;
-  for (const auto& [from, to] : edges) {
+  for (const auto& [from, to] : diagram.edges) {
     Set(lines.emplace_back(agedge(graph, nodes[from], nodes[to], nullptr, 1)), "dir", "none");
   }
   FW_ASSERT(gvLayout(context, graph, "dot") == 0);

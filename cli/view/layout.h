@@ -20,6 +20,7 @@ struct Layout {
   std::vector<std::vector<Point>> curves;  // A start, then three points per cubic Bezier segment.
 };
 
-Layout LayOut(const std::vector<Point>& sizes, const std::vector<Diagram::Edge>& edges);
+// `sizes` has one entry per box.
+Layout LayOut(const Diagram& diagram, const std::vector<Point>& sizes);
 
 }  // namespace fusewell::cli

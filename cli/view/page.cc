@@ -77,7 +77,8 @@ std::string Summary(const FusedGroup& group) {
       Tag("b", absl::StrCat(group.instances.size(), " &times; ", Escaped(group.meaning))), " ",
       Tag("span",
           absl::StrCat(Counted(std::ssize(group.instances[0]), "node"), " &rarr; ",
-                       Escaped(group.op), group.verified ? ", verified" : ", not verified"),
+                       Escaped(group.op), group.verified ? ", verified" : ", not verified",
+                       ", first at ", Tag("code", Escaped(group.instances[0].back()))),
           "dim"));
   if (const std::optional<double> share = SavedShare(group)) {
     const double percent = std::max(*share, 0.0) * 100;

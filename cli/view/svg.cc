@@ -14,8 +14,8 @@ namespace {
 // Labels are set in a monospaced font, so that their width is known without the font.
 constexpr double kLabelCell = 7.3;
 constexpr double kDetailCell = 6.1;
-constexpr size_t kMaxLabelBytes = 26;
-constexpr size_t kMaxDetailBytes = 34;
+constexpr size_t kMaxNameBytes = 22;
+constexpr size_t kMaxLineBytes = 34;
 constexpr double kMargin = 2;
 
 constexpr const char* kClasses[] = {"value", "constant", "op", "reduction", "fused"};
@@ -75,13 +75,14 @@ std::string ToSvg(const Diagram& diagram) {
   std::vector<Diagram::Box> boxes = diagram.boxes;
   std::vector<Point> sizes;
   for (Diagram::Box& box : boxes) {
-    box.label = Shortened(box.label, kMaxLabelBytes);
-    box.detail = Shortened(box.detail, kMaxDetailBytes);
+    const bool is_value = box.kind == Diagram::Kind::kValue;
+    box.label = Shortened(box.label, is_value ? kMaxNameBytes : kMaxLineBytes);
+    box.detail = Shortened(box.detail, kMaxLineBytes);
     const double text = std::max(Cells(box.label) * kLabelCell, Cells(box.detail) * kDetailCell);
     const bool is_tall = !box.detail.empty() || box.kind == Diagram::Kind::kFused;
     sizes.push_back({text + 18, is_tall ? 36.0 : 22.0});
   }
-  const Layout layout = LayOut(sizes, diagram.edges);
+  const Layout layout = LayOut(diagram, sizes);
   const Point size{layout.size.x + 2 * kMargin, layout.size.y + 2 * kMargin};
   std::string svg = absl::StrFormat(R"(<svg width="%.0f" height="%.0f" viewBox="%g %g %.0f %.0f">)",
                                     size.x, size.y, -kMargin, -kMargin, size.x, size.y);

@@ -8,8 +8,6 @@
 namespace fusewell::native {
 namespace {
 
-// A few bytes of file must not be able to ask for all of the memory.
-constexpr int64_t kMaxFilledElements = int64_t{1} << 24;
 // From here on, a double may have been rounded on its way in.
 constexpr double kInexactInteger = 0x1p53;
 
@@ -39,12 +37,7 @@ absl::Status CheckConstant(const pb::Constant& constant, const Type& type) {
   if (int{constant.has_fill()} + int{constant.has_data()} + int{!constant.values().empty()} > 1) {
     return Invalid("give only one of 'values', 'fill' and 'data'");
   }
-  if (constant.has_fill()) {
-    if (count > kMaxFilledElements) {
-      return Invalid("'fill' makes at most ", kMaxFilledElements, " elements");
-    }
-    return CheckElement(constant.fill(), type.dtype);
-  }
+  if (constant.has_fill()) return CheckElement(constant.fill(), type.dtype);
   if (constant.has_data()) {
     if (std::ssize(constant.data()) == bytes) return absl::OkStatus();
     return Invalid(ToString(type), " needs ", bytes, " bytes, not ", constant.data().size());

@@ -16,6 +16,8 @@
 namespace fusewell::native {
 namespace {
 
+// A few bytes of file must not be able to ask for all of the memory.
+constexpr int64_t kMaxFilledElements = int64_t{1} << 26;
 constexpr size_t kMaxQuoted = 100;
 
 absl::Status About(std::string_view subject, const absl::Status& status) {
@@ -31,7 +33,12 @@ absl::StatusOr<Type> ReadType(const std::string& text) {
   }
   // With each symbol at 1, what is left must be a size.
   Ints least;
-  for (const Expr& dim : type->shape.value_or(Shape{})) least.push_back(dim.constant().value_or(1));
+  for (const Expr& dim : type->shape.value_or(Shape{})) {
+    if (!dim.constant() && dim.Symbols().empty()) {
+      return Invalid("a dimension overflows, has too many terms or divides by zero");
+    }
+    least.push_back(dim.constant().value_or(1));
+  }
   FW_RETURN_IF_ERROR(ByteSize(type->dtype, least).status());
   return type;
 }
@@ -103,10 +110,17 @@ class Reader {
   absl::Status AddConstant(const pb::Constant& constant) {
     FW_ASSIGN_OR_RETURN(const Type type, ReadType(constant.type()));
     FW_RETURN_IF_ERROR(CheckConstant(constant, type));
+    const int64_t elements = ElementCount(type.shape.value()).constant().value();
+    if (constant.has_fill()) {
+      if (elements > kMaxFilledElements - filled_) {
+        return Invalid("'fill' makes at most ", kMaxFilledElements, " elements in one graph");
+      }
+      filled_ += elements;
+    }
     FW_ASSIGN_OR_RETURN(const int index, Define(constant.name(), type));
     HostValue& value = host_.values[index];
     value.is_constant = true;
-    if (ElementCount(type.shape.value()).constant() <= kMaxLoadedElements) {
+    if (elements <= kMaxLoadedElements) {
       value.constant = std::make_shared<const Tensor>(LoadConstant(constant, type));
     }
     return absl::OkStatus();
@@ -174,6 +188,7 @@ class Reader {
   const pb::Graph& message_;
   const Locations& locations_;
   HostGraph host_;
+  int64_t filled_ = 0;
   absl::flat_hash_map<std::string_view, int> values_;
   absl::flat_hash_set<std::string_view> node_names_;
 };

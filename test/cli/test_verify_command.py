@@ -105,3 +105,26 @@ def test_a_tampered_model_differs_where_it_was_touched(tamper, tmp_path):
     onnx.save(model, fused)
     differences = report("verify", BLOCK, fused, code=DIFFERS)["differences"]
     assert [difference["name"] for difference in differences] == [name]
+
+
+def test_two_exports_of_one_module_differ_only_in_a_name():
+    old, new = (ROOT / f"test/cases/fuse/softmax.{form}.onnx" for form in ("opset13", "dynamo"))
+    for files in [(old, new), (new, old)]:
+        result = report("verify", *files, code=DIFFERS)
+        assert result["equal_rewrites"] == 1
+        (difference,) = result["differences"]
+        assert difference["reason"].startswith("this output is now named")
+
+
+def test_a_broken_rule_is_not_applied_and_would_be_found(tmp_path):
+    rules = write_graph(
+        tmp_path / "broken.txtpb",
+        "rule { name: 'wrong' formula: 'y = softmax(x)' operand { name: 'x' } axes: LAST",
+        "       op: 'LogSoftmax' input: 'x' output: 'y' }",
+    )
+    fuse = ("fuse", BLOCK, "-o", tmp_path / "out.onnx", "--rules", rules)
+    assert "failed verification" in fusewell(*fuse, "--emit", "builtin").stderr
+    assert "failed verification" in fusewell(*fuse).stderr
+    fusewell("verify", BLOCK, tmp_path / "out.onnx")
+    fusewell(*fuse, "--no-verify")
+    assert "'attention'" in fusewell("verify", BLOCK, tmp_path / "out.onnx", code=DIFFERS).stdout

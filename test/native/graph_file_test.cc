@@ -93,6 +93,9 @@ TEST(GraphFile, RefusesBadSizes) {
   EXPECT_THAT(error("type: 'f32[3]' values: [1, 2]"), HasSubstr("needs 3 values, not 2"));
   EXPECT_THAT(error("type: 'f32[3]' data: 'abcd'"), HasSubstr("needs 12 bytes, not 4"));
   EXPECT_THAT(error("type: 'f32[100000, 100000]' fill: 1"), HasSubstr("at most"));
+  EXPECT_THAT(error("type: 'f32[67108864]' fill: 1 } constant { name: 'd' type: 'f32[]' fill: 1"),
+              HasSubstr("constant 'd': 'fill' makes at most"));
+  EXPECT_THAT(error("type: 'f32[4294967296 * 4294967296]'"), HasSubstr("overflows"));
   EXPECT_THAT(error("type: 'f32[n]' fill: 1"), HasSubstr("shape of numbers"));
   EXPECT_THAT(error("type: 'i32[]' values: [0.5]"), HasSubstr("cannot hold 0.5"));
   EXPECT_THAT(error("type: 'f32[-1]' fill: 1"), HasSubstr("negative"));
@@ -122,6 +125,7 @@ TEST(GraphFile, NamesANewerVersionEvenIfItCannotParseIt) {
   EXPECT_THAT(ParseTextModel("version: 2 novelty { a: 1 }").status().message(),
               HasSubstr("version 2"));
   EXPECT_THAT(ParseBinaryModel("\x08\x02\x78\x01").status().message(), HasSubstr("version 2"));
+  EXPECT_THAT(ParseTextModel("# version: 1").status().message(), HasSubstr("empty"));
   EXPECT_THAT(ParseTextModel("output: 'y'").status().message(), HasSubstr("add 'version: 1'"));
 }
 
