@@ -133,6 +133,18 @@ class Emitter {
   Emission result_;
 };
 
+// Of values that are computed on, and not only returned.
+int CountRoundings(const Graph& graph) {
+  const auto narrows = [&](ValueId id) {
+    const Node& node = graph[id];
+    return node.op == Op::kCast && !node.is_static &&
+           SizeOf(node.type.dtype) < SizeOf(graph[node.args[0]].type.dtype);
+  };
+  int count = 0;
+  for (ValueId id = 0; id < graph.size(); ++id) count += absl::c_any_of(graph[id].args, narrows);
+  return count;
+}
+
 // The rule's formula over the op's inputs, computed in fp32.
 std::vector<Val> Instantiate(const Pattern& pattern, const Match& match, const Fit& fit,
                              const std::vector<std::optional<Val>>& inputs, Builder& builder) {
@@ -176,6 +188,10 @@ OrRefusal<Emission> EmitRule(const Site& site, const Pattern& pattern, const Mat
   return Emitter(site, pattern, match, fit, dialect).Run();
 }
 
+bool SkipsRounding(const Graph& before, const Graph& after) {
+  return CountRoundings(after) < CountRoundings(before);
+}
+
 OrRefusal<std::pair<Graph, Graph>> BeforeAndAfter(const Site& site, const Pattern& pattern,
                                                   const Match& match, const Fit& fit,
                                                   const Emission& emission,
@@ -217,7 +233,14 @@ OrRefusal<std::pair<Graph, Graph>> BeforeAndAfter(const Site& site, const Patter
     }
     if (!builder.status().ok()) return Refuse(builder.status().message());
   }
-  return std::pair(graph.Extract(graph.inputs(), before), graph.Extract(graph.inputs(), after));
+  std::vector<ValueId> inputs = graph.inputs();
+  std::pair sides(graph.Extract(inputs, before), graph.Extract(inputs, after));
+  const ValueId subject = fit.operands[0].id;
+  if (!SkipsRounding(sides.first, sides.second) || absl::c_linear_search(inputs, subject))
+    return sides;
+  // The allowance for what computes the subject would hide the difference.
+  inputs.push_back(subject);
+  return std::pair(graph.Extract(inputs, before), graph.Extract(inputs, after));
 }
 
 }  // namespace fusewell

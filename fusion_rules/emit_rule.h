@@ -26,4 +26,7 @@ OrRefusal<std::pair<Graph, Graph>> BeforeAndAfter(const Site& site, const Patter
                                                   const Match& match, const Fit& fit,
                                                   const Emission& emission, const Dialect& dialect);
 
+// Whether `before` narrows more of the values that it computes on than `after` does.
+bool SkipsRounding(const Graph& before, const Graph& after);
+
 }  // namespace fusewell

@@ -39,7 +39,9 @@ void Graph::Refine(ValueId value, const Shape& shape) {
   if (node.type.shape->size() != shape.size()) return;
   for (size_t i = 0; i < shape.size(); ++i) {
     Expr& dim = (*node.type.shape)[i];
-    if (!dim.constant() && (shape[i].constant() || IsUnknownDim(dim))) dim = shape[i];
+    // An inferred unknown is shared with the operands, and the host's is not.
+    const bool is_named = IsUnknownDim(dim) && !IsUnknownDim(shape[i]);
+    if (!dim.constant() && (shape[i].constant() || is_named)) dim = shape[i];
   }
 }
 

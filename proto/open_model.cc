@@ -6,9 +6,11 @@
 #include "absl/strings/str_join.h"
 #include "absl/strings/str_replace.h"
 #include "graph/status.h"
+#include "proto/ge/ge_model.h"
 #include "proto/model.h"
 #include "proto/native/native_model.h"
 #include "proto/onnx/onnx_model.h"
+#include "proto/read_file.h"
 
 namespace fusewell {
 namespace {
@@ -25,6 +27,8 @@ const std::vector<Format>& Formats() {
       {".onnx", OpenOnnxModel},
 
       // Graph Engine
+      {".air", OpenGeModel},
+      {".txt", OpenGeModel},
 
       // Fusewell's own
       {".txtpb", OpenNativeModel},
@@ -33,14 +37,11 @@ const std::vector<Format>& Formats() {
   return formats;
 }
 
-std::string EndingOf(const std::filesystem::path& path) {
-  return absl::AsciiStrToLower(path.extension().string());
-}
-
 absl::StatusOr<std::unique_ptr<Model>> OpenByEnding(const std::filesystem::path& path,
                                                     const OpenOptions& options) {
   const std::string ending = EndingOf(path);
   if (options.opset != 0 && ending != ".onnx") return Invalid("only ONNX models have an opset");
+  if (ending == ".om") return AlreadyCompiled();
   std::vector<std::string_view> endings;
   for (const Format& format : Formats()) {
     if (format.ending == ending) return format.open(path, options);

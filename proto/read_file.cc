@@ -4,9 +4,14 @@
 #include <climits>
 #include <fstream>
 
+#include "absl/strings/ascii.h"
 #include "graph/status.h"
 
 namespace fusewell {
+
+std::string EndingOf(const std::filesystem::path& path) {
+  return absl::AsciiStrToLower(path.extension().string());
+}
 
 absl::StatusOr<std::string> ReadFile(const std::filesystem::path& path) {
   std::error_code error;

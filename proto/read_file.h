@@ -16,4 +16,7 @@ inline std::string_view WithoutByteOrderMark(std::string_view text) {
   return text.substr(text.starts_with("\xEF\xBB\xBF") ? 3 : 0);
 }
 
+// ".onnx" and so on, in lower case.
+std::string EndingOf(const std::filesystem::path& path);
+
 }  // namespace fusewell

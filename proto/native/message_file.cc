@@ -1,14 +1,12 @@
 #include "proto/native/message_file.h"
 
-#include <google/protobuf/io/tokenizer.h>
-
 #include <vector>
 
 #include "absl/strings/str_join.h"
 #include "absl/strings/str_replace.h"
 #include "graph/status.h"
 #include "proto/native/graph.pb.h"
-#include "proto/read_file.h"
+#include "proto/text_message.h"
 
 namespace fusewell::native {
 namespace {
@@ -20,32 +18,11 @@ using google::protobuf::TextFormat;
 constexpr int kMaxNesting = 32;
 constexpr size_t kLineWidth = 100;
 
-// Protobuf counts lines and columns from 0.
-absl::Status ErrorAt(int line, int column, std::string_view cause) {
-  if (line < 0) return Invalid(cause);
-  return Invalid("line ", line + 1, ", column ", column + 1, ": ", cause);
-}
-
-struct FirstError : google::protobuf::io::ErrorCollector {
-  void RecordError(int line, int column, absl::string_view message) override {
-    status.Update(ErrorAt(line, column, message));
-  }
-  absl::Status status;
-};
-
 absl::Status CheckVersion(const pb::Versioned& file) {
   if (!file.has_version()) return Invalid("it has no version; add 'version: ", kFileVersion, "'");
   if (file.version() == kFileVersion) return absl::OkStatus();
   return Invalid("it has format version ", file.version(), ", and this release reads version ",
                  kFileVersion);
-}
-
-absl::Status Parse(std::string_view text, Message& message, TextFormat::Parser parser) {
-  FirstError error;
-  parser.RecordErrorsTo(&error);
-  parser.SetRecursionLimit(kMaxNesting);
-  if (!parser.ParseFromString(text, &message)) error.status.Update(Invalid("it is not valid text"));
-  return error.status;
 }
 
 std::string PrintValue(const Message& message, const FieldDescriptor* field, int index) {
@@ -130,18 +107,17 @@ absl::Status Locations::At(std::string_view field, int index, const absl::Status
 }
 
 absl::Status ParseText(std::string_view text, Message& message, Locations& locations) {
-  text = WithoutByteOrderMark(text);
   // The version comes first: a later one may have fields that this one cannot parse.
   pb::Versioned file;
   TextFormat::Parser lenient;
   lenient.AllowUnknownField(true);
-  Parse(text, file, lenient).IgnoreError();
+  ParseTextMessage(text, file, kMaxNesting, lenient).IgnoreError();
   if (file.has_version()) FW_RETURN_IF_ERROR(CheckVersion(file));
 
   locations.descriptor_ = message.GetDescriptor();
   TextFormat::Parser strict;
   strict.WriteLocationsTo(&locations.tree_);
-  FW_RETURN_IF_ERROR(Parse(text, message, strict));
+  FW_RETURN_IF_ERROR(ParseTextMessage(text, message, kMaxNesting, strict));
   if (message.ByteSizeLong() == 0) return Invalid("it is empty, or all of it is a comment");
   return CheckVersion(file);
 }
