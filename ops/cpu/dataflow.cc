@@ -232,7 +232,7 @@ class Writer {
     const int offset = Do(Code::kMul, sum, Reciprocal(count));
     const int spread = Do(Code::kMaximum, Do(Code::kNegMulAdd, sum, offset, squares), Number(0));
     return {Do(Code::kWhere, IsFinite(offset), Do(Code::kAdd, rough, offset), rough),
-            Do(Code::kMul, spread, Reciprocal(count))};
+            Do(Code::kMulAdd, spread, Reciprocal(count), Number(0))};  // -0 becomes 0.
   }
 
   Pair ExpSum(int x) {

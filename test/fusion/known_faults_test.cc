@@ -52,6 +52,12 @@ TEST(KnownFaults, AVarianceDoesNotCancel) {
   }
 }
 
+TEST(KnownFaults, AVarianceThatUnderflowsIsNotNegative) {
+  const Fusion fusion(Short("x: f32[64, 3]; return 1 / v"));
+  EXPECT_THAT(ValuesOf(fusion.Run({RandomTensor(DType::kF32, {64, 3}, 1, 0, 1e-24)})[0]),
+              Each(kInf));
+}
+
 TEST(KnownFaults, SquaresOfFp16DoNotOverflow) {
   EXPECT_THAT(Fused("d / sqrt(v + eps)", {300, -300}, DType::kF16), Near({1, -1}));
   EXPECT_THAT(Fused("x / sqrt(q + eps)", {300, -300}, DType::kF16), Near({1, -1}));
