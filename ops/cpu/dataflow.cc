@@ -39,11 +39,12 @@ bool HasReducedLoop(const Stage& stage, const Access& access) {
 
 class Writer {
  public:
-  Writer(const Stage& stage, int64_t count, bool streamed)
+  Writer(const Stage& stage, int64_t count, RowsAre rows)
       : stage_(stage),
         facts_(FactsOf(stage.program)),
         count_(static_cast<float>(count)),
-        streamed_(streamed) {}
+        streamed_(rows == RowsAre::kStreamed),
+        packed_(rows == RowsAre::kPacked) {}
 
   Dataflow Write() && {
     for (const Instruction& step : stage_.program.code) {
@@ -86,7 +87,15 @@ class Writer {
     return found->second;
   }
 
-  int Do(Code code, int a, int b = -1, int c = -1) { return Add({code, {a, b, c}}); }
+  int Do(Code code, int a, int b = -1, int c = -1) {
+    if (!packed_ || !IsReduction(code)) return Add({code, {a, b, c}});
+    const int terms = code == Code::kSumOfProducts ? Add({Code::kMul, {a, b, -1}}) : a;
+    code = code == Code::kMax   ? Code::kSpreadMax
+           : code == Code::kMin ? Code::kSpreadMin
+                                : Code::kSpreadSum;
+    return Add(
+        {.code = code, .args = {terms, -1, -1}, .level = Level::kElement, .constant = count_});
+  }
   int Number(float number) { return Add({.constant = number}); }
   int Load(Place place, Level level, int pass = 0) {
     return Add({.code = Code::kLoad, .level = level, .place = place}, pass);
@@ -99,7 +108,7 @@ class Writer {
     const int x = args[0];
     switch (step.op) {
       case Op::kInput:
-        return Load({Place::Kind::kTensor, step.operand}, step.level);
+        return Load({Place::Kind::kTensor, step.operand}, packed_ ? Level::kElement : step.level);
       case Op::kConstant:
         return Number(step.constant);
       case Op::kShape:  // Only in a symbolic stage, which is sized and never run.
@@ -139,8 +148,8 @@ class Writer {
     const bool adds = step.op == Op::kAdd;
     for (const int side : {0, 1}) {
       const Value product = At(written_[step.args[side]]);
-      if (product.code != Code::kMul || product.level != Level::kElement ||
-          facts_[step.args[side]].uses != 1) {
+      if (product.code != Code::kMul || step.level != Level::kElement ||
+          product.level != Level::kElement || facts_[step.args[side]].uses != 1) {
         continue;
       }
       const Code code = adds ? Code::kMulAdd : side == 0 ? Code::kMulSub : Code::kNegMulAdd;
@@ -208,8 +217,9 @@ class Writer {
   }
 
   int Sum(int x) {
-    const int sum =
-        At(x).code == Code::kMul ? Add({Code::kSumOfProducts, At(x).args}) : Do(Code::kSum, x);
+    const int sum = At(x).code == Code::kMul
+                        ? Do(Code::kSumOfProducts, At(x).args[0], At(x).args[1])
+                        : Do(Code::kSum, x);
     return streamed_ ? Merged(Statistic::kSum, {sum})[0] : sum;
   }
 
@@ -251,6 +261,7 @@ class Writer {
   const std::vector<Facts> facts_;
   const float count_;
   const bool streamed_;
+  const bool packed_;
   Dataflow flow_;
   std::vector<int> written_;  // Per instruction.
   std::vector<int> passes_;   // Per value: how many passes over a streamed row come before it.
@@ -259,8 +270,8 @@ class Writer {
 
 }  // namespace
 
-Dataflow DataflowOf(const Stage& stage, int64_t count, bool streamed) {
-  return Writer(stage, count, streamed).Write();
+Dataflow DataflowOf(const Stage& stage, int64_t count, RowsAre rows) {
+  return Writer(stage, count, rows).Write();
 }
 
 }  // namespace fusewell::cpu

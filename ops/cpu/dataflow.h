@@ -56,7 +56,13 @@ struct Dataflow {
   std::vector<StreamedStatistic> statistics;
 };
 
-// For rows of `count` elements. If they are `streamed`, a tile holds only a piece of each.
-Dataflow DataflowOf(const Stage& stage, int64_t count, bool streamed);
+enum class RowsAre : uint8_t {
+  kWhole,
+  kStreamed,  // A tile holds only a piece of each.
+  kPacked,    // A vector holds several, and all values are per element.
+};
+
+// For rows of `count` elements.
+Dataflow DataflowOf(const Stage& stage, int64_t count, RowsAre rows);
 
 }  // namespace fusewell::cpu

@@ -12,7 +12,7 @@ namespace {
 // A loop shorter than this would leave most lanes idle.
 constexpr int64_t kFewLanes = 8;
 // Up to this length, transposing rows costs less than reducing each within a vector.
-constexpr int64_t kShortRow = 12;
+constexpr int64_t kShortRow = 7;
 // Fewer elements than this do not pay for a call of a routine.
 constexpr int64_t kSmallCall = 128;
 // Without a reduction, a row takes a second loop while it is shorter than this.
@@ -55,12 +55,13 @@ class Arranger {
     }
   }
 
-  Geometry Run() && {
+  Geometry Run(bool may_pack) && {
     bool row_is_innermost = false;
     for (const int loop : MemoryOrder()) {
       row_is_innermost = !stage_.loops[loop].reduced;
       Append(row_is_innermost ? geometry_.outer : geometry_.element_dims, loops_[loop]);
     }
+    if (may_pack && Pack()) return std::move(geometry_);
     if (geometry_.reduces) {
       ArrangeReduction(row_is_innermost);
     } else {
@@ -104,6 +105,33 @@ class Arranger {
     from.resize(from.size() - count);
   }
 
+  // Takes rows of 2, 4 or 8 elements, if each tensor is dense or the same for all rows.
+  bool Pack() {
+    Dims loops = geometry_.outer;
+    loops.insert(loops.end(), geometry_.element_dims.begin(), geometry_.element_dims.end());
+    if (loops.size() != 2 || geometry_.element_dims.size() > 1) return false;
+    const int64_t length = loops[1].extent;
+    if (length != 2 && length != 4 && length != 8) return false;
+
+    std::vector<TensorWalk> walks = geometry_.tensors;
+    for (size_t t = 0; t < walks.size(); ++t) {
+      TensorWalk& walk = walks[t];
+      const int64_t row = loops[0].strides[t];
+      const int64_t col = loops[1].strides[t];
+      const bool dense = col == SizeOf(walk.dtype);
+      if (!IsStorable(walk.dtype) || (!dense && col != 0) ||
+          (row != 0 && (!dense || row != col * length)))
+        return false;
+      walk.direct = true;
+      walk.by_element = row != 0;
+      walk.strides[kCol] = row != 0 ? col : 0;
+      walk.period = row == 0 && dense ? length : 1;
+    }
+    geometry_ = {.packed = length, .element_dims = std::move(loops), .tensors = std::move(walks)};
+    SetExtents(false);
+    return true;
+  }
+
   void ArrangeMap() {
     Dims& loops = geometry_.outer;
     const size_t count = loops.size();
@@ -119,7 +147,10 @@ class Arranger {
     const int64_t length = CountOf(geometry_.element_dims);
     const int64_t neighbours = loops.empty() ? 1 : loops.back().extent;
     const bool short_rows = length <= kShortRow && CountOf(loops) >= kFewLanes;
-    geometry_.across_rows = short_rows || (row_is_innermost && neighbours >= kFewLanes / 2 + 1);
+    geometry_.across_rows =
+        short_rows ||
+        (row_is_innermost &&
+         (neighbours >= kFewLanes || (neighbours > kFewLanes / 2 && length < 2 * kMaxLanes)));
     const bool all_rows = neighbours * length < kSmallCall &&
                           (!geometry_.across_rows || !row_is_innermost || neighbours < kFewLanes);
     MoveLast(all_rows ? loops.size() : 1, loops, geometry_.row_dims);
@@ -165,8 +196,8 @@ class Arranger {
 
 }  // namespace
 
-Geometry GeometryOf(const Stage& stage, absl::Span<const Ints> strides) {
-  return Arranger(stage, strides).Run();
+Geometry GeometryOf(const Stage& stage, absl::Span<const Ints> strides, bool may_pack) {
+  return Arranger(stage, strides).Run(may_pack);
 }
 
 }  // namespace fusewell::cpu

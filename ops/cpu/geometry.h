@@ -38,12 +38,16 @@ struct TensorWalk {
   // scratch.
   bool direct = false;
   PerAxis strides = {};
+  int64_t period = 1;  // As in Operand.
 };
 
 // The stage as a matrix of rows() x row_length. Without a reduction, a row is just the inner loops.
 struct Geometry {
   bool reduces = false;
   bool across_rows = false;
+  // If not 0, the stage's rows are this short, and vectors hold several. The matrix is then flat,
+  // and does not reduce.
+  int64_t packed = 0;
   Dims outer;     // No tile spans two turns of these.
   Dims row_dims;  // The tile's row axis.
   Dims element_dims;
@@ -54,6 +58,6 @@ struct Geometry {
 };
 
 // `strides` has each tensor's strides, in elements.
-Geometry GeometryOf(const Stage& stage, absl::Span<const Ints> strides);
+Geometry GeometryOf(const Stage& stage, absl::Span<const Ints> strides, bool may_pack);
 
 }  // namespace fusewell::cpu

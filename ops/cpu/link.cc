@@ -23,6 +23,7 @@ class Linker {
 
   absl::StatusOr<Step> Run(Schedule schedule) && {
     routine_ = {.across_rows = geometry_.across_rows, .sweeps = std::move(schedule.sweeps)};
+    if (geometry_.across_rows) routine_.last_rows = geometry_.extents[kRow] % (4 * kMaxLanes);
     const bool whole_rows = plan_.tiling.mode == Tiling::Mode::kRows;
     if (whole_rows || geometry_.extents[kLine] == 1) routine_.lines = geometry_.extents[kLine];
     if (whole_rows) routine_.cols = geometry_.extents[kCol];
@@ -52,7 +53,8 @@ class Linker {
   Operand TensorAt(size_t tensor) {
     const TensorWalk& walk = geometry_.tensors[tensor];
     if (walk.direct)
-      return {kFirstTensorBase + static_cast<int>(tensor), walk.dtype, 0, walk.strides};
+      return {kFirstTensorBase + static_cast<int>(tensor), walk.dtype, 0, walk.strides,
+              walk.period};
 
     const int buffer = buffers_[tensor];
     Operand operand = walk.by_element ? TileAt(buffer) : RowsAt(scratch_.rows, buffer);

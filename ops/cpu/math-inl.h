@@ -128,6 +128,38 @@ FW_VECTOR V Erf(V x) {
   return WithSignOf(x, NegMulAdd(Mul(power, r), p, Sub(Splat(1), power)));
 }
 
+// Piece k is a polynomial in 3.875 |x| - k. Row d has each piece's coefficient of degree d.
+inline constexpr Table kErfPieces[] = {
+    {0.0F, 0.28485748F, 0.5345589F, 0.7264286F, 0.85566413F, 0.93196756F, 0.97145766F, 0.9893723F,
+     0.99649596F, 0.9989788F, 0.9997373F, 0.99994045F, 0.9999881F, 0.9999979F, 0.9999997F,
+     0.99999994F},
+    {0.29119462F, 0.2724335F, 0.22309612F, 0.15991081F, 0.10032703F, 0.05509503F, 0.026482636F,
+     0.011142029F, 0.004103191F, 0.0013226152F, 0.00037316387F, 9.2155235e-05F, 1.9920248e-05F,
+     3.76898e-06F, 6.241762e-07F, 9.0478075e-08F},
+    {3.8809637e-07F, -0.01814263F, -0.029715013F, -0.031949393F, -0.026726516F, -0.018346917F,
+     -0.010583148F, -0.0051940437F, -0.0021867547F, -0.0007919389F, -0.00024812642F, -6.801321e-05F,
+     -1.5104975e-05F, -3.4027125e-06F, -1.3723297e-06F, 4.5037507e-07F},
+    {-0.0064682337F, -0.005241744F, -0.0023141508F, 0.00070531433F, 0.0025191137F, 0.0028494915F,
+     0.0022310356F, 0.0013669706F, 0.0006853852F, 0.00028740783F, 0.00010205188F, 3.0923486e-05F,
+     8.038737e-06F, 1.7994178e-06F, 3.4779313e-07F, 1.4753425e-07F},
+    {1.3199067e-05F, 0.0005715205F, 0.0008094356F, 0.00063903915F, 0.0002602451F, -6.149146e-05F,
+     -0.00020508422F, -0.00020345903F, -0.00013146868F, -7.196946e-05F, -3.0203939e-05F,
+     -7.91843e-06F, -6.143803e-06F, -1.6194906e-07F, 2.997959e-06F, -2.3944074e-06F},
+    {0.00011504301F, 8.696981e-05F, 3.889004e-06F, -6.3888176e-05F, -7.724804e-05F, -4.7682395e-05F,
+     -1.0928579e-05F, 1.0416204e-05F, 1.4809174e-05F, 1.0680269e-05F, 5.561714e-06F, 2.2785975e-06F,
+     7.6160677e-07F, 2.119584e-07F, 4.9680143e-08F, -7.6874824e-07F}};
+
+// Half the multiplications of the formula above, for vectors that can hold a table.
+FW_VECTOR V ErfByPieces(V x) {
+  const V a = AtMost(3.99F, Magnitude(x));
+  const V piece = MulAdd(a, Splat(3.875F), Splat(kRounder - 127));
+  const V r = MulSub(a, Splat(3.875F), Sub(piece, Splat(kRounder - 127)));
+  V p = Lookup(kErfPieces[5], piece);
+#pragma GCC unroll 5
+  for (int degree = 4; degree >= 0; --degree) p = MulAdd(p, r, Lookup(kErfPieces[degree], piece));
+  return WithSignOf(x, p);
+}
+
 FW_VECTOR V Acos(V x) {
   const V a = Magnitude(x);
   const V root = Sqrt(Sub(Splat(1), a));
@@ -185,7 +217,7 @@ FW_VECTOR V Apply(Code code, V a, V b, V c) {
     case Code::kTanh:
       return Tanh(a);
     case Code::kErf:
-      return Erf(a);
+      return HoldsTables() ? ErfByPieces(a) : Erf(a);
     case Code::kAcos:
       return Acos(a);
     case Code::kIsNan:

@@ -65,6 +65,12 @@ enum class Code : uint8_t {
   kMax,
   kMin,
 
+  // The same for rows of Action::constant elements that lie side by side in a vector. Each element
+  // gets its row's result. Only generated code has these.
+  kSpreadSum,
+  kSpreadMax,
+  kSpreadMin,
+
   kLoad,
   kConstant,
   kStore,
@@ -75,6 +81,8 @@ inline constexpr int kFunctions = static_cast<int>(Code::kSum);
 constexpr bool IsFunction(Code code) { return code < Code::kSum; }
 constexpr bool IsReduction(Code code) { return code >= Code::kSum && code <= Code::kMin; }
 
+constexpr bool IsSpread(Code code) { return code >= Code::kSpreadSum && code <= Code::kSpreadMin; }
+
 enum Axis : uint8_t { kRow, kLine, kCol };
 using PerAxis = std::array<int64_t, 3>;
 
@@ -84,6 +92,7 @@ struct Operand {
   DType dtype = DType::kF32;  // f32, f16, bf16 or bool
   int64_t offset = 0;
   PerAxis strides = {};
+  int64_t period = 1;  // Where it is broadcast: how many elements repeat along the vector.
   // If not 0, its vectors start on this many bytes, and a store may pass the cache by.
   int64_t streamed_bytes = 0;
 
@@ -121,6 +130,7 @@ struct Routine {
   bool across_rows = false;  // Then there is one line.
   int64_t lines = kAtRunTime;
   int64_t cols = kAtRunTime;
+  int64_t last_rows = 0;  // A hint: the usual number of rows past the last multiple of 64.
   std::vector<Operand> operands;
   std::vector<Sweep> sweeps;
 };

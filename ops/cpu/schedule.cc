@@ -144,7 +144,8 @@ class Scheduler {
     std::ranges::reverse(computed_[number]);
     for (const int i : computed_[number]) {
       if (values_[i].args == kNoArgs) continue;
-      Action action{values_[i].code, values_[i].args};
+      Action action{
+          .code = values_[i].code, .args = values_[i].args, .constant = values_[i].constant};
       for (int& arg : action.args) arg = arg < 0 ? arg : fetch(arg);
       if (IsReduction(action.code)) action.operand = OperandOf(i);
       actions[i] = append(action);
@@ -178,9 +179,9 @@ Schedule ScheduleOf(const Dataflow& flow, absl::Span<const Goal> goals) {
 
 }  // namespace
 
-Passes PassesOf(const Stage& stage, int64_t count, bool streamed) {
-  const Dataflow flow = DataflowOf(stage, count, streamed);
-  if (!streamed) return {.last = ScheduleOf(flow, flow.outputs)};
+Passes PassesOf(const Stage& stage, int64_t count, RowsAre rows) {
+  const Dataflow flow = DataflowOf(stage, count, rows);
+  if (rows != RowsAre::kStreamed) return {.last = ScheduleOf(flow, flow.outputs)};
 
   Passes passes{.statistics = flow.statistics};
   for (int pass = 0;; ++pass) {

@@ -33,6 +33,6 @@ struct Passes {
   Schedule last;
 };
 
-Passes PassesOf(const Stage& stage, int64_t count, bool streamed);
+Passes PassesOf(const Stage& stage, int64_t count, RowsAre rows);
 
 }  // namespace fusewell::cpu

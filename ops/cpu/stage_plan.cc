@@ -21,12 +21,12 @@ constexpr int64_t kPieceAcross = 256;
 constexpr int64_t kRowsAcross = 64;
 // A pipeline's tiles are just large enough to pay for a call, so that several fit the first cache.
 constexpr int64_t kPipelinedElements = 1536;
-constexpr int64_t kLongestPipelinedRow = 16 << 10;
+constexpr int64_t kLongestPipelinedRow = 32 << 10;
 
 class Planner {
  public:
-  Planner(const Stage& stage, absl::Span<const Ints> strides, const Target& target)
-      : stage_(stage), target_(target), plan_{GeometryOf(stage, strides)} {}
+  Planner(const Stage& stage, Geometry geometry, const Target& target)
+      : stage_(stage), target_(target), plan_{std::move(geometry)} {}
 
   // Nothing that affects the order of a sum may depend on the number of threads.
   absl::StatusOr<StagePlan> Run(int threads, Tile wish) && {
@@ -67,7 +67,9 @@ class Planner {
 
   void SetPasses(bool streamed) {
     streamed_ = streamed;
-    passes_ = PassesOf(stage_, geometry().row_length, streamed);
+    passes_ = geometry().packed != 0 ? PassesOf(stage_, geometry().packed, RowsAre::kPacked)
+                                     : PassesOf(stage_, geometry().row_length,
+                                                streamed ? RowsAre::kStreamed : RowsAre::kWhole);
     need_ = ScratchNeed::Of(stage_, passes_, target_.interprets);
     buffers_.clear();
     for (const TensorWalk& walk : geometry().tensors) {
@@ -146,7 +148,7 @@ class Planner {
     if (geometry().reduces || geometry().rows > 1) policy.most.cols = LongestRow();
     if (lines > 1 && cols < kLongestRowAcross) policy.unit.cols = cols;
     if (geometry().across_rows) {
-      policy.unit = {geometry().row_length <= kMaxLanes ? kMaxLanes : kRowsAcross, kMaxLanes};
+      policy.unit = {std::min(neighbours, kRowsAcross), kMaxLanes};
     } else if (Deinterleaves()) {
       policy.unit.rows = std::min(neighbours, kMaxLanes);
     }
@@ -179,7 +181,8 @@ class Planner {
 
 absl::StatusOr<StagePlan> PlanStage(const Stage& stage, absl::Span<const Ints> strides,
                                     const Target& target, int threads, Tile wish) {
-  return Planner(stage, strides, target).Run(threads, wish);
+  const bool may_pack = !target.interprets && wish.rows == 0 && wish.cols == 0;
+  return Planner(stage, GeometryOf(stage, strides, may_pack), target).Run(threads, wish);
 }
 
 }  // namespace fusewell::cpu

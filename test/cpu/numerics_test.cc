@@ -188,6 +188,7 @@ TEST(Numerics, RowsWithSpecialValues) {
   for (const double odd : {kNan, kInf, -kInf, -3e38, 1e11}) {
     for (const std::string_view formula : kRowFormulas) {
       const Graph body = RowBody(formula, 2, "[1]");
+      ExpectRight(body, {RowsWith(odd, 4)});
       ExpectRight(body, {RowsWith(odd, 5)});
       ExpectRight(body, {RowsWith(odd, 83)});
       ExpectRight(body, {RowsWith(odd, 83)}, {.cols = 16});

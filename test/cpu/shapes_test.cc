@@ -41,6 +41,21 @@ TEST(Shapes, RowsOfMiddlingLength) {
   }
 }
 
+TEST(Shapes, RowsThatShareAVector) {
+  for (const DType dtype : kFloatTypes) {
+    const Graph body = Body(R"(
+      x: $T[a,b]; scale: $T[b]; keep: bool[b]; bias: $T[]
+      w = cast(where(keep, x, bias), to=f32) * cast(scale, to=f32)
+      return cast(w - mean(w, axes=[1]), to=$T))",
+                            dtype);
+    for (const int64_t length : {2, 4, 8}) {
+      ExpectFormulasRight({37, length}, "[1]", {}, dtype);
+      ExpectRightOn(body, {{5001, length}, {length}, {length}, {}});
+      ExpectRightOn(Body("x: $T; y: $T; return x - y", dtype), {{37, length}, {length}});
+    }
+  }
+}
+
 TEST(Shapes, ManyRows) {
   for (const Ints& dims : {Ints{9001, 4}, {3301, 11}, {1101, 33}}) {
     ExpectRightOn(RowBody(kSoftmax, 2, "[1]"), {dims});
@@ -138,7 +153,7 @@ TEST(Shapes, MasksAndScales) {
       w = where(keep, cast(x, to=f32) * scale + cast(bias, to=f32), -1e4)
       return cast(softmax(w, axes=[-1]), to=$T))",
                             dtype);
-    for (const int64_t t : {3, 10, 16, 77})
+    for (const int64_t t : {3, 4, 10, 16, 77})
       ExpectRightOn(body, {{2, 3, 9, t}, {2, 1, 1, t}, {9, t}, {}});
   }
 }

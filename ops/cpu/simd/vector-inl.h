@@ -8,6 +8,7 @@
 #define FUSEWELL_SIMD_VECTOR_INL_H
 #endif
 
+#include <array>
 #include <cstdint>
 
 #include "hwy/highway.h"
@@ -48,6 +49,14 @@ HWY_INLINE V ShiftBitsLeft(V x) {
 template <int kBits>
 HWY_INLINE V ShiftSignedRight(V x) {
   return AsFloats(hn::ShiftRight<kBits>(AsInts(x)));
+}
+
+// The entry that the low bits of `index` name.
+using Table = std::array<float, kMaxLanes>;
+HWY_INLINE bool HoldsTables() { return LaneCount() == kMaxLanes; }
+HWY_INLINE V Lookup(const Table& table, V index) {
+  const auto lane = hn::And(AsInts(index), hn::Set(DI(), static_cast<int32_t>(LaneCount() - 1)));
+  return hn::TableLookupLanes(hn::LoadU(D(), table.data()), hn::IndicesFromVec(D(), lane));
 }
 
 // These four keep a NaN. x86's instructions return their second operand for one.

@@ -72,13 +72,6 @@ Xbyak::Address Assembler::NewWord() {
   return qword[Slot(word_slot_) + offset];
 }
 
-Xbyak::RegExp Assembler::Constant(uint32_t bits) {
-  const auto found = std::ranges::find(constants_, bits);
-  const int64_t index = found - constants_.begin();
-  if (found == constants_.end()) constants_.push_back(bits);
-  return rsi + index * isa.vector_bytes();
-}
-
 void Assembler::SetRagged(int64_t count) {
   const bool known = count != Routine::kAtRunTime;
   known_ragged_count_ = count;

@@ -29,9 +29,10 @@ class Assembler : public Xbyak::CodeGenerator {
   // A slot for 64 bits. It is never freed.
   Xbyak::Address NewWord();
 
+  Constants constants;
+  Xbyak::RegExp ConstantNumber(uint32_t number) const { return rsi + number * isa.vector_bytes(); }
   // A whole vector of these bits.
-  Xbyak::RegExp Constant(uint32_t bits);
-  const std::vector<uint32_t>& constants() const { return constants_; }
+  Xbyak::RegExp Constant(uint32_t bits) { return ConstantNumber(constants.NumberOf(bits)); }
 
   Xbyak::Xmm Vector(int index) const {
     return isa.avx512 ? Xbyak::Xmm(Xbyak::Zmm(index)) : Xbyak::Xmm(Xbyak::Ymm(index));
@@ -58,7 +59,7 @@ class Assembler : public Xbyak::CodeGenerator {
   std::vector<int> free_slots_;
   int word_slot_ = 0;
   int64_t words_ = 0;
-  std::vector<uint32_t> constants_;
+
   size_t frame_size_at_ = 0;
 
   const Xbyak::Address ragged_mask_;  // Holds its address.

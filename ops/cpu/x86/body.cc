@@ -136,7 +136,8 @@ void Body::Instantiate(int index, const Point& point) {
   };
   if (!uop.is_effect()) ValueAt(index, point) = &value;
   if (const Home& home = HoistedAt(index, point.row); Exists(home)) return move_into(home);
-  if (uop.micro == Micro::kConstant) return move_into({.memory = code_.Constant(uop.immediate)});
+  if (uop.micro == Micro::kConstant)
+    return move_into({.memory = code_.ConstantNumber(uop.immediate)});
 
   Instance instance{.uop = &uop, .result = &value, .ragged = point.ragged};
   if (uop.operand >= 0) {

@@ -23,14 +23,15 @@ class MachineCode final : public Executable {
   static std::shared_ptr<const Executable> Of(const Assembler& code) {
     const auto code_bytes =
         static_cast<size_t>(RoundUp(static_cast<int64_t>(code.getSize()), kCacheLine));
-    const size_t bytes = code_bytes + code.constants().size() * code.isa.vector_bytes();
+    const size_t bytes = code_bytes + code.constants.all().size() * code.isa.vector_bytes();
     void* pages = mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     if (pages == MAP_FAILED) return nullptr;
     auto result = std::make_shared<MachineCode>(pages, code_bytes, bytes);
     std::memcpy(pages, code.getCode(), code.getSize());
     uint32_t* constant = result->constants_;
-    for (const uint32_t bits : code.constants())
-      constant = std::fill_n(constant, code.isa.lanes(), bits);
+    for (const Words& words : code.constants.all()) {
+      constant = std::copy_n(words.begin(), code.isa.lanes(), constant);
+    }
     return mprotect(pages, bytes, PROT_READ | PROT_EXEC) == 0 ? result : nullptr;
   }
 
@@ -60,11 +61,11 @@ std::shared_ptr<const Executable> Generate(const Routine& routine, Isa isa) {
 }
 
 Ints KeyOf(const Routine& routine, Isa isa) {
-  Ints key = {isa.avx512, routine.across_rows, routine.lines, routine.cols,
-              std::ssize(routine.operands)};
-  for (const auto& [base, dtype, offset, strides, streamed_bytes] : routine.operands) {
+  Ints key = {isa.avx512,    routine.across_rows, routine.last_rows,
+              routine.lines, routine.cols,        std::ssize(routine.operands)};
+  for (const auto& [base, dtype, offset, strides, period, streamed_bytes] : routine.operands) {
     key.insert(key.end(), {base, static_cast<int64_t>(dtype), offset, strides[kRow], strides[kLine],
-                           strides[kCol], streamed_bytes});
+                           strides[kCol], period, streamed_bytes});
   }
   for (const Sweep& sweep : routine.sweeps) {
     key.insert(key.end(), {sweep.per_row, sweep.when, std::ssize(sweep.code)});

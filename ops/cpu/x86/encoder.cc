@@ -77,6 +77,10 @@ void Encoder::Binary(const Instance& instance) {
       return code_.vmaxps(y, a, b);
     case Micro::kMin:
       return code_.vminps(y, a, b);
+    case Micro::kLookup:
+      return code_.vpermps(Xbyak::Zmm(y.getIdx()), Xbyak::Zmm(a.getIdx()), b);
+    case Micro::kLookupHalves:
+      return code_.vpermw(y, a, b);
     case Micro::kSubBits:
       return code_.vpsubd(y, a, b);
     default:
@@ -119,6 +123,12 @@ void Encoder::Unary(const Instance& instance) {
       return code_.vpslld(y, x, bits);
     case Micro::kShiftSignedRight:
       return code_.vpsrad(y, x, bits);
+    case Micro::kSwap: {
+      if (bits < 4) return code_.vpermilps(y, x, bits == 1 ? 0xb1 : 0x4e);
+      const Xbyak::Ymm whole = code_.isa.avx512 ? Xbyak::Zmm(x.getIdx()) : Xbyak::Ymm(x.getIdx());
+      return code_.isa.avx512 ? code_.vshuff32x4(Xbyak::Zmm(y.getIdx()), whole, whole, 0xb1)
+                              : code_.vperm2f128(Xbyak::Ymm(y.getIdx()), whole, whole, 1);
+    }
     case Micro::kBitsToFloat:
       return code_.vcvtdq2ps(y, x);
     default:
@@ -219,21 +229,45 @@ void Encoder::ForRaggedLanes(Move move) {
   code_.L(done);
 }
 
-void Encoder::LoadBroadcast(const Xmm& to, DType dtype, const Xbyak::RegExp& at) {
-  if (dtype == DType::kF32) return code_.vbroadcastss(to, ptr[at]);
-  if (dtype == DType::kBool) return code_.vpbroadcastb(to, ptr[at]);
-  code_.vpbroadcastw(to, ptr[at]);
-  if (dtype == DType::kF16) code_.vcvtph2ps(to, code_.Half(to));
+// Fills `to` with copies of `size` bytes.
+void Encoder::Repeat(const Xmm& to, int64_t size, const Xbyak::Address& from) {
+  if (size * 8 == to.getBit()) return code_.vmovups(to, from);
+  const Xbyak::Ymm wide = to.isZMM() ? Xbyak::Zmm(to.getIdx()) : Xbyak::Ymm(to.getIdx());
+  switch (size) {
+    case 1:
+      return code_.vpbroadcastb(to, from);
+    case 2:
+      return code_.vpbroadcastw(to, from);
+    case 4:
+      return code_.vbroadcastss(to, from);
+    case 8:
+      return code_.vpbroadcastq(to, from);
+    case 16:
+      return code_.isa.avx512 ? code_.vbroadcastf32x4(wide, from)
+                              : code_.vbroadcastf128(wide, from);
+    default:
+      return code_.vbroadcastf32x8(Xbyak::Zmm(to.getIdx()), from);
+  }
 }
 
 void Encoder::Load(const Xmm& to, int operand, int64_t bytes, bool ragged) {
   const DType dtype = pointers_.operand(operand).dtype;
-  if (pointers_.IsBroadcast(operand)) return LoadBroadcast(to, dtype, pointers_.At(operand, bytes));
   const auto widen = [&](const Xmm& y, const Xbyak::Operand& x) {
     if (dtype == DType::kF32) return code_.vmovups(y, x);
     if (dtype == DType::kF16) return code_.vcvtph2ps(y, x);
-    dtype == DType::kBF16 ? code_.vpmovzxwd(y, x) : code_.vpmovzxbd(y, x);
+    if (dtype == DType::kBool) return code_.vpmovzxbd(y, x);
+    if (!code_.isa.avx512) return code_.vpmovzxwd(y, x);
+    code_.vmovdqu16(y.getOpmaskIdx() != 0 ? code_.Half(y) | k1 | T_z : code_.Half(y), x);
   };
+  if (pointers_.IsBroadcast(operand)) {
+    const Xmm packed = dtype == DType::kF32    ? to
+                       : dtype == DType::kBool ? Xmm(to.getIdx())
+                                               : code_.Half(to);
+    Repeat(packed, pointers_.operand(operand).period * SizeOf(dtype),
+           ptr[pointers_.At(operand, bytes)]);
+    if (dtype != DType::kF32) widen(to, packed);
+    return;
+  }
   if (!ragged || code_.isa.avx512)
     return widen(ragged ? to | k1 | T_z : to, ptr[pointers_.At(operand, bytes)]);
   if (dtype == DType::kF32) {
@@ -282,12 +316,10 @@ void Encoder::Store(const Xmm& from, int operand, int64_t bytes, bool ragged) {
   }
   if (dtype == DType::kBool && avx512) return code_.vpmovdb(address(), from);
 
-  const Xmm packed = code_.Half(registers_.Temporary());
+  const Xmm packed = code_.Half(avx512 && dtype == DType::kBF16 ? from : registers_.Temporary());
   if (dtype == DType::kF16) {
     code_.vcvtps2ph(packed, from, kToNearest);
-  } else if (avx512) {
-    code_.vpmovdw(packed, from);
-  } else {
+  } else if (!avx512) {
     code_.vextracti128(packed, Xbyak::Ymm(from.getIdx()), 1);
     code_.vpackssdw(packed, code_.Half(from), packed);
     if (dtype == DType::kBool) code_.vpacksswb(packed, packed, packed);

@@ -40,7 +40,7 @@ class Encoder {
   void Select(const Instance& instance);
   void Reduce(const Instance& instance);
   void Stream(const Xbyak::Xmm& from, int operand, int64_t bytes);
-  void LoadBroadcast(const Xbyak::Xmm& to, DType dtype, const Xbyak::RegExp& at);
+  void Repeat(const Xbyak::Xmm& to, int64_t size, const Xbyak::Address& from);
   template <typename Move>
   void ForRaggedLanes(Move move);
 

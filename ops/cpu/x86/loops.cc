@@ -40,7 +40,7 @@ class Loops {
       : code_(code),
         routine_(routine),
         lanes_(code.isa.lanes()),
-        trace_(TraceOf(routine, sweep, code.isa)),
+        trace_(TraceOf(routine, sweep, code.isa, code.constants)),
         pointers_(code, routine, trace_, vector_axis),
         body_(code, pointers_, trace_, sweep.per_row ? kRow : kCol,
               AccumulatorsOf(routine, code.isa)) {}
@@ -187,7 +187,8 @@ class AlongRows : Loops {
     body_.ClearAccumulators();
     const int64_t block = kTermsAlong * body_.accumulators() * lanes_;
     const bool one_block =
-        routine_.lines == 1 && routine_.cols != kAtRunTime && routine_.cols <= block;
+        routine_.lines != kAtRunTime && routine_.cols != kAtRunTime &&
+        routine_.lines * RoundUp(routine_.cols, body_.accumulators() * lanes_) <= block;
     for (size_t k = 0; k < reductions() && !one_block; ++k) {
       totals_.push_back(code_.NewSlot());
       code_.vmovaps(ptr[code_.Slot(totals_[k])], body_.Accumulator(k, 0));
@@ -202,7 +203,7 @@ class AlongRows : Loops {
         Body::Scope line(body_);
         body_.Hoist(Along(kCol), {Point()});
         EmitLine(block);
-        EndBlock();
+        if (!one_block) EndBlock();
         pointers_.Advance(kLine, 1);
       });
       pointers_.Restore(kLine, start);
@@ -363,8 +364,23 @@ class AcrossRows : Loops {
     for (int row = 0; row < width; ++row) points.push_back({.row = row, .accumulator = row});
     LoadExtent(rdx, kRow);
     if (width > 1) CountUp(width * lanes_, [&] { turn(points); });
+    Label done;
+    // The usual rest goes in one turn, which hides latencies as the others do.
+    if (const int64_t rest = routine_.last_rows % (width * lanes_); rest > lanes_ && !per_row_) {
+      Label other;
+      code_.lea(rax, ptr[rcx + rest]);
+      code_.cmp(rax, rdx);
+      code_.jne(other);
+      points.resize((rest - 1) / lanes_ + 1);
+      points.back().ragged = rest % lanes_ != 0;
+      code_.SetRagged(rest % lanes_);
+      turn(points);
+      code_.jmp(done);
+      code_.L(other);
+    }
     CountUp(lanes_, [&] { turn({Point()}); });
     Ragged([&] { turn({Point{.ragged = true}}); });
+    code_.L(done);
     code_.xor_(rcx, rcx);
   }
 

@@ -13,6 +13,7 @@ namespace {
 // The operations of math-inl.h add to this thread's recording.
 struct Recording {
   Isa isa;
+  Constants& constants;
   Trace trace;
   std::map<std::tuple<Micro, Args, uint32_t, int>, int> known;
 };
@@ -46,12 +47,22 @@ V Do(Micro micro, V a, V b = {}, V c = {}, uint32_t immediate = 0) {
   return Record({micro, {a.id, b.id, c.id}, immediate});
 }
 
-V Bits(uint32_t bits) { return Record({.immediate = bits}); }
+V Vector(const Words& words) { return Record({.immediate = recording->constants.NumberOf(words)}); }
+V Bits(uint32_t bits) { return Record({.immediate = recording->constants.NumberOf(bits)}); }
 V Splat(float value) { return Bits(std::bit_cast<uint32_t>(value)); }
-bool HasBits(V x, uint32_t bits) { return x->micro == Micro::kConstant && x->immediate == bits; }
+
+// Tables are operands only of lookups, so the first lane tells all.
+uint32_t BitsOf(V constant) { return recording->constants.all()[constant->immediate][0]; }
+bool HasBits(V x, uint32_t bits) { return x->micro == Micro::kConstant && BitsOf(x) == bits; }
 bool Is(V x, float value) { return HasBits(x, std::bit_cast<uint32_t>(value)); }
 bool IsNumber(V x) {
-  return x->micro == Micro::kConstant && !std::isnan(std::bit_cast<float>(x->immediate));
+  return x->micro == Micro::kConstant && !std::isnan(std::bit_cast<float>(BitsOf(x)));
+}
+
+using Table = std::array<float, kMaxLanes>;
+bool HoldsTables() { return recording->isa.avx512; }
+V Lookup(const Table& table, V index) {
+  return Do(Micro::kLookup, index, Vector(std::bit_cast<Words>(table)));
 }
 
 V Add(V a, V b) { return Do(Micro::kAdd, a, b); }
@@ -73,7 +84,7 @@ V RoundToF16(V x) { return Do(Micro::kRoundToF16, x); }
 
 V Xor(V a, V b) {
   // -|x| in one step.
-  if (a->micro == Micro::kAnd && b->micro == Micro::kConstant && HasBits(a.arg(1), ~b->immediate)) {
+  if (a->micro == Micro::kAnd && b->micro == Micro::kConstant && HasBits(a.arg(1), ~BitsOf(b))) {
     return Or(a.arg(0), b);
   }
   return Do(Micro::kXor, a, b);
@@ -142,11 +153,8 @@ V Minimum(V a, V b) { return Extreme(Micro::kMin, a, b); }
 // The upper half is the nearest bf16, ties to even. The processors' own conversion would flush
 // denormals.
 V RoundUpperHalf(V x) {
-  const V half =
-      recording->isa.avx512
-          ? Select({Do(Micro::kNoCommonBits, x, Bits(0x10000))}, Bits(0x7fff), Bits(0x8000))
-          : AddBits(And(ShiftSignedRight<16>(x), Bits(1)), Bits(0x7fff));
-  return KeepNan(AddBits(x, half), x);
+  // An odd upper half makes a tie look like a little more.
+  return KeepNan(AddBits(OrAnd(x, ShiftSignedRight<16>(x), Bits(1)), Bits(0x7fff)), x);
 }
 V RoundToBF16(V x) { return And(RoundUpperHalf(x), Bits(0xffff0000)); }
 
@@ -154,18 +162,49 @@ constexpr bool kFusesMulAdd = true;
 #define FW_VECTOR inline
 #include "ops/cpu/math-inl.h"
 
+// Word k names the two halves of 16 bits that `low` and `high` give for it.
+V Halves(uint32_t (*low)(uint32_t), uint32_t (*high)(uint32_t)) {
+  Words words;
+  for (uint32_t k = 0; k < words.size(); ++k) words[k] = low(k) | high(k) << 16;
+  return Vector(words);
+}
+
+V FromBF16(V x) {
+  if (!recording->isa.avx512) return ShiftBitsLeft<16>(x);
+  // The load has left the upper half of the register zero.
+  return Do(Micro::kLookupHalves,
+            Halves([](uint32_t) { return 31U; }, [](uint32_t k) { return k; }), x);
+}
+
+V ToBF16(V x) {
+  if (!recording->isa.avx512) return ShiftSignedRight<16>(RoundUpperHalf(x));
+  const V upper =
+      Halves([](uint32_t k) { return 4 * k + 1; }, [](uint32_t k) { return 4 * k + 3; });
+  return Do(Micro::kLookupHalves, upper, RoundUpperHalf(x));
+}
+
+// Gives each lane the reduction of its row. Both lanes of a pair do the same arithmetic.
+V Spread(Code code, V x, uint32_t length) {
+  const Micro join = code == Code::kSpreadSum   ? Micro::kAdd
+                     : code == Code::kSpreadMax ? Micro::kMax
+                                                : Micro::kMin;
+  for (uint32_t lanes = 1; lanes < length; lanes *= 2)
+    x = Do(join, x, Do(Micro::kSwap, x, {}, {}, lanes));
+  return x;
+}
+
 V Load(const Operand& memory, int operand) {
   Axes varies = 0;
   for (const Axis axis : {kRow, kLine, kCol}) varies |= memory.strides[axis] != 0 ? Along(axis) : 0;
   const V x = Record({.micro = Micro::kLoad, .operand = operand, .varies = varies});
-  if (memory.dtype == DType::kBF16) return ShiftBitsLeft<16>(x);
+  if (memory.dtype == DType::kBF16) return FromBF16(x);
   if (memory.dtype == DType::kBool) return ToFloat({Do(Micro::kNoCommonBits, x, Bits(~0U)), true});
   return x;
 }
 
 // What kStore takes.
 V Narrowed(V x, DType dtype) {
-  if (dtype == DType::kBF16) return ShiftSignedRight<16>(RoundUpperHalf(x));
+  if (dtype == DType::kBF16) return ToBF16(x);
   return dtype == DType::kBool ? ShiftSignedRight<29>(x) : x;
 }
 
@@ -192,8 +231,20 @@ Trace WithoutDeadCode(const Trace& trace) {
 
 }  // namespace
 
-Trace TraceOf(const Routine& routine, const Sweep& sweep, Isa isa) {
-  Recording current{isa};
+uint32_t Constants::NumberOf(const Words& words) {
+  const auto number = static_cast<uint32_t>(std::ranges::find(all_, words) - all_.begin());
+  if (number == all_.size()) all_.push_back(words);
+  return number;
+}
+
+uint32_t Constants::NumberOf(uint32_t bits) {
+  Words words;
+  words.fill(bits);
+  return NumberOf(words);
+}
+
+Trace TraceOf(const Routine& routine, const Sweep& sweep, Isa isa, Constants& constants) {
+  Recording current{isa, constants};
   recording = &current;
   std::vector<V> values;
   for (const Action& action : sweep.code) {
@@ -206,6 +257,8 @@ Trace TraceOf(const Routine& routine, const Sweep& sweep, Isa isa) {
               {arg(0).id, arg(1).id, -1},
               static_cast<uint32_t>(action.code),
               action.operand});
+    } else if (IsSpread(action.code)) {
+      value = Spread(action.code, arg(0), static_cast<uint32_t>(action.constant));
     } else if (action.code == Code::kConstant) {
       value = Splat(action.constant);
     } else if (action.code == Code::kLoad) {

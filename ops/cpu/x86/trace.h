@@ -1,6 +1,7 @@
 // A sweep as single vector instructions, before loops and registers.
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <vector>
 
@@ -16,9 +17,12 @@ struct Isa {
   int vector_registers() const { return avx512 ? 32 : 16; }
 };
 
+// A vector of constants.
+using Words = std::array<uint32_t, kMaxLanes>;
+
 enum class Micro : uint8_t {
-  kConstant,  // Of the bits `immediate`.
-  kLoad,      // f32 and f16 as floats; bf16 and bool as integers.
+  kConstant,  // Number `immediate` of the routine's.
+  kLoad,      // f32 and f16 as floats; bf16 and bool as integers. AVX-512 leaves bf16 packed.
   // Two operands, which may be swapped.
   kAdd,
   kMul,
@@ -32,7 +36,9 @@ enum class Micro : uint8_t {
   kMax,
   kMin,
   kSubBits,
-  kAndNot,  // ~a & b
+  kLookup,        // The floats of b that a names, with AVX-512.
+  kLookupHalves,  // The same for 16 bits.
+  kAndNot,        // ~a & b
   kMulAdd,
   kMulSub,
   kNegMulAdd,
@@ -40,6 +46,7 @@ enum class Micro : uint8_t {
   kShiftLeft,  // By `immediate`.
   kShiftSignedRight,
   kBitsToFloat,
+  kSwap,  // Exchanges neighbouring groups of `immediate` lanes.
   kRoundToF16,
   kCompare,       // A mask, by the predicate `immediate`.
   kNoCommonBits,  // A mask. AVX2 has it only for a second operand of all ones.
@@ -47,7 +54,7 @@ enum class Micro : uint8_t {
   kOrAnd,    // a | (b & c), with AVX-512.
   kKeepNan,  // b if it is NaN, else a, with AVX-512.
   // Effects.
-  kStore,  // f32 and f16 from floats; bf16 and bool from signed integers.
+  kStore,  // From what kLoad would give, but that integers are signed.
   kPrefetch,
   kReduce,  // By the Code `immediate`.
 };
@@ -71,6 +78,17 @@ struct Uop {
 // Nothing in it is dead or repeated.
 using Trace = std::vector<Uop>;
 
-Trace TraceOf(const Routine& routine, const Sweep& sweep, Isa isa);
+// The constants that a routine's code reads.
+class Constants {
+ public:
+  uint32_t NumberOf(const Words& words);
+  uint32_t NumberOf(uint32_t bits);
+  const std::vector<Words>& all() const { return all_; }
+
+ private:
+  std::vector<Words> all_;
+};
+
+Trace TraceOf(const Routine& routine, const Sweep& sweep, Isa isa, Constants& constants);
 
 }  // namespace fusewell::cpu::x86
