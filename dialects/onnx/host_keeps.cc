@@ -12,6 +12,9 @@ namespace fusewell::onnx_ops {
 namespace {
 
 using Ops = std::initializer_list<std::string_view>;
+using Chain = std::vector<const HostNode*>;
+
+constexpr int64_t kNewestOpsetWithAttention = 12;
 
 // Walks a host graph. Null stands for no node, and every step from null gives null.
 class Keeper {
@@ -40,6 +43,7 @@ class Keeper {
       if (Is(&node, {"Conv"})) KeepConvEpilogue(&node);
       if (Is(&node, {"Gemm", "MatMul"})) KeepGemmEpilogue(&node);
       if (Is(&node, {"MatMulInteger"})) KeepRescaling(&node);
+      if (Is(&node, {"Softmax"})) KeepAttention(&node);
       if (IsQuantized(&node))
         Keep(&node, "it is part of a quantised pattern, which ONNX Runtime runs on integers");
     }
@@ -162,6 +166,57 @@ class Keeper {
     for (const HostNode* node : {cast, scaled, Producer(OtherInput(scaled, cast), {"Mul"}),
                                  NextWithWeight(scaled, {"Add"})}) {
       Keep(node, kReason);
+    }
+  }
+
+  // The nodes that lead to an input of `node`, each through the first input of the one before.
+  // Empty unless their ops are these.
+  Chain Path(const HostNode* node, size_t input, Ops ops) const {
+    Chain path;
+    for (const std::string_view op : ops) {
+      node = Producer(Input(node, path.empty() ? input : 0), {op});
+      if (node == nullptr) return {};
+      path.push_back(node);
+    }
+    return path;
+  }
+
+  // A LayerNorm that gives the first input of `reader`, as one op or as the runtime's own chain.
+  Chain LayerNormBefore(const HostNode* reader) const {
+    Chain nodes = Path(reader, 0, {"Add", "Mul", "Div", "Sub"});
+    if (nodes.empty()) return Path(reader, 0, {"LayerNormalization"});
+    const Chain mean = Path(nodes[3], 1, {"ReduceMean"});
+    const Chain deviation = Path(nodes[2], 1, {"Sqrt", "Add", "ReduceMean", "Pow", "Sub"});
+    if (mean.empty() || deviation.empty()) return {};
+    nodes.insert(nodes.begin(), deviation.begin(), deviation.end());
+    nodes.push_back(mean[0]);
+    return nodes;
+  }
+
+  // BERT's self-attention, in the one spelling that the runtime turns into its Attention op. Each
+  // bias must be a second operand, which is so only in old exports.
+  void KeepAttention(const HostNode* softmax) {
+    const Chain scores = Path(softmax, 0, {"Add", "Div", "MatMul"});
+    if (scores.empty() || graph_.opset > kNewestOpsetWithAttention) return;
+    const Ops head = {"Transpose", "Reshape", "Add", "MatMul"};
+    const HostNode* context = Next(softmax, {"MatMul"});
+    const HostNode* joined = Next(Next(context, {"Transpose"}), {"Reshape"});
+    const HostNode* residual = Next(Next(Next(joined, {"MatMul"}), {"Add"}), {"Add"});
+    const Chain query = Path(scores[2], 0, head);
+    const Chain mask = Path(scores[0], 1, {"Mul", "Sub"});
+    if (query.empty() || mask.empty()) return;
+    const std::vector<Chain> parts = {scores,
+                                      query,
+                                      Path(scores[2], 1, head),
+                                      Path(context, 1, head),
+                                      mask,
+                                      Path(mask[1], 1, {"Cast", "Unsqueeze", "Unsqueeze"}),
+                                      Path(residual, 0, {"Add", "MatMul", "Reshape", "Transpose"}),
+                                      LayerNormBefore(query.back()),
+                                      {softmax, residual}};
+    if (absl::c_any_of(parts, [](const Chain& part) { return part.empty(); })) return;
+    for (const Chain& part : parts) {
+      for (const HostNode* node : part) Keep(node, "ONNX Runtime fuses it into its Attention op");
     }
   }
 

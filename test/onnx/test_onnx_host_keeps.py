@@ -2,11 +2,24 @@
 
 from collections import Counter
 
+import numpy as np
 import onnx
 import onnxruntime
 import pytest
-from onnx_algebra import F32, Value, build, const, f32, layer_norm, op, softmax, weight
-from onnx_checks import LIBRARY, check
+from onnx_algebra import (
+    F32,
+    I64,
+    Value,
+    build,
+    const,
+    f32,
+    layer_norm,
+    op,
+    softmax,
+    unsqueeze,
+    weight,
+)
+from onnx_checks import LIBRARY, check, random_feeds
 
 U8, I8 = onnx.TensorProto.UINT8, onnx.TensorProto.INT8
 
@@ -16,12 +29,8 @@ def optimized_ops(model, folder):
     options.log_severity_level = 3
     options.optimized_model_filepath = str(folder / "optimized.onnx")
     options.register_custom_ops_library(str(LIBRARY))
-    onnxruntime.InferenceSession(
-        model.SerializeToString(), options, ["CPUExecutionProvider"]
-    )
-    return Counter(
-        node.op_type for node in onnx.load(folder / "optimized.onnx").graph.node
-    )
+    onnxruntime.InferenceSession(model.SerializeToString(), options, ["CPUExecutionProvider"])
+    return Counter(node.op_type for node in onnx.load(folder / "optimized.onnx").graph.node)
 
 
 def conv(x):
@@ -41,9 +50,7 @@ def squeeze_and_excite(x):
 
 
 def gemm_with_activation(x):
-    return op.MatMul(
-        op.Relu(op.MatMul(op.Flatten(x), weight(256, 8)) + weight(8)), weight(8, 8)
-    )
+    return op.MatMul(op.Relu(op.MatMul(op.Flatten(x), weight(256, 8)) + weight(8)), weight(8, 8))
 
 
 def quantized_softmax(x):
@@ -70,11 +77,35 @@ def dynamic_quantization(x):
         dynamic_quantization,
     ],
 )
-def test_the_runtime_optimises_the_rewritten_model_as_it_did_the_original(
-    formula, tmp_path
-):
+def test_the_runtime_optimises_the_rewritten_model_as_it_did_the_original(formula, tmp_path):
     model = build(formula, x=f32(1, 16, 4, 4))
     assert optimized_ops(check(model).model, tmp_path) == optimized_ops(model, tmp_path)
+
+
+def attention(x, mask, bias_first):
+    def linear(v):
+        product = op.MatMul(v, weight(24, 24) / 24)
+        return weight(24) + product if bias_first else product + weight(24)
+
+    def head(order):
+        return op.Transpose(op.Reshape(linear(x), [0, 0, 2, 12]), perm=order)
+
+    x = layer_norm(x)
+    mask = (1 - unsqueeze(unsqueeze(mask, 1), 2).to(F32)) * -10000
+    p = op.Softmax(op.MatMul(head([0, 2, 1, 3]), head([0, 2, 3, 1])) / 12**0.5 + mask, axis=3)
+    y = op.Transpose(op.MatMul(p, head([0, 2, 1, 3])), perm=[0, 2, 1, 3])
+    return op.Sin(layer_norm(linear(op.Reshape(y, [0, 0, 24])) + x))
+
+
+@pytest.mark.parametrize("opset", [11, 12, 13, 17])
+@pytest.mark.parametrize("bias_first", [False, True])
+def test_attention_is_left_exactly_where_the_runtime_fuses_it(opset, bias_first, tmp_path):
+    inputs = {"x": f32("batch", "seq", 24), "mask": (I64, ["batch", "seq"])}
+    model = build(lambda x, mask: attention(x, mask, bias_first), opset, **inputs)
+    fused = check(model, random_feeds(model) | {"mask": np.ones((3, 5), np.int64)})
+    expected = optimized_ops(model, tmp_path)["Attention"]
+    assert optimized_ops(fused.model, tmp_path)["Attention"] == expected
+    assert fused.meanings.count("softmax") == 1 - expected
 
 
 def test_a_norm_takes_the_bias_and_the_residual_before_it():
@@ -88,6 +119,6 @@ def test_a_norm_takes_the_bias_and_the_residual_before_it():
 
 
 def test_a_softmax_after_a_conv_is_taken():
-    assert check(
-        build(lambda x: softmax(conv(x), (1,)), x=f32(1, 16, 4, 4))
-    ).meanings == ["softmax"]
+    assert check(build(lambda x: softmax(conv(x), (1,)), x=f32(1, 16, 4, 4))).meanings == [
+        "softmax"
+    ]
