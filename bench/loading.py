@@ -29,9 +29,7 @@ def _seconds_to_open(opener: Callable[..., object], name: str) -> float:
 
 def _measure(name: str) -> list[str]:
     openers: list[Callable[..., object]] = [sessions.plain, fusewell.session]
-    turns = {
-        opener: functools.partial(_seconds_to_open, opener, name) for opener in openers
-    }
+    turns = {opener: functools.partial(_seconds_to_open, opener, name) for opener in openers}
     without, with_provider = timing.race(turns, _ROUNDS).values()
     return [
         name,

@@ -39,14 +39,9 @@ def _openers(model: Path, scratch: Path) -> dict[str, Opener]:
     }
 
 
-def _error(
-    session: onnxruntime.InferenceSession, feeds: zoo.Feeds, expected: np.ndarray
-) -> float:
+def _error(session: onnxruntime.InferenceSession, feeds: zoo.Feeds, expected: np.ndarray) -> float:
     """The root mean square of the difference, over that of the output."""
-    return float(
-        np.linalg.norm(session.run(None, feeds)[0] - expected)
-        / np.linalg.norm(expected)
-    )
+    return float(np.linalg.norm(session.run(None, feeds)[0] - expected) / np.linalg.norm(expected))
 
 
 def _whole_runs(
@@ -81,9 +76,7 @@ def _outside_products(opener: Opener, feeds: zoo.Feeds, scratch: Path) -> Counte
         if event["name"].endswith("_kernel_time"):
             details = event["args"]
             claimed = details["provider"] == fusewell.get_ep_name()
-            nodes["Fusewell" if claimed else details["op_name"], event["name"]].append(
-                event["dur"]
-            )
+            nodes["Fusewell" if claimed else details["op_name"], event["name"]].append(event["dur"])
     totals: Counter[str] = Counter()
     for (op, _), times in nodes.items():
         if not any(product in op for product in _PRODUCTS):
@@ -96,17 +89,12 @@ def _measure(name: str, threads: int, rounds: int) -> list[str]:
     feeds = zoo.load_feeds(model)
     with tempfile.TemporaryDirectory() as folder:
         openers = _openers(model, Path(folder))
-        opened = {
-            way: opener(sessions.options(threads)) for way, opener in openers.items()
-        }
+        opened = {way: opener(sessions.options(threads)) for way, opener in openers.items()}
         expected = sessions.plain(model, sessions.unoptimised()).run(None, feeds)[0]
-        errors = {
-            way: _error(session, feeds, expected) for way, session in opened.items()
-        }
+        errors = {way: _error(session, feeds, expected) for way, session in opened.items()}
         seconds = _whole_runs(opened, feeds, threads, rounds)
         before, after = (
-            _outside_products(openers[way], feeds, Path(folder))
-            for way in (_PLAIN, "provider")
+            _outside_products(openers[way], feeds, Path(folder)) for way in (_PLAIN, "provider")
         )
     return [
         name,
@@ -116,18 +104,14 @@ def _measure(name: str, threads: int, rounds: int) -> list[str]:
         f"{before.total() / 1e3:.2f}",
         f"{after.total() / 1e3:.2f}",
         ratio(before.total() / after.total()),
-        ", ".join(
-            f"{op} {time / after.total():.0%}" for op, time in after.most_common(4)
-        ),
+        ", ".join(f"{op} {time / after.total():.0%}" for op, time in after.most_common(4)),
         f"{errors[_PLAIN]:.0e}",
         f"{max(errors[way] for way in _OURS):.0e}",
     ]
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(
-        description="Time whole models with and without Fusewell."
-    )
+    parser = argparse.ArgumentParser(description="Time whole models with and without Fusewell.")
     parser.add_argument("names", nargs="*", default=zoo.NAMES, metavar="NAME")
     parser.add_argument("--threads", type=int, default=1)
     parser.add_argument("--rounds", type=int, default=12)
@@ -141,9 +125,7 @@ def main() -> None:
     ]
     head += ["Outside products: ORT, ms", "Provider, ms", "Ratio", "What remains"]
     head += ["Difference from unoptimised: ORT", "Ours"]
-    rows = (
-        _measure(name, arguments.threads, arguments.rounds) for name in arguments.names
-    )
+    rows = (_measure(name, arguments.threads, arguments.rounds) for name in arguments.names)
     publish("models", table(head, rows))
 
 

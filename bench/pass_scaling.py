@@ -59,9 +59,7 @@ def write_model(path: Path, layer: Layer, layers: int, own_weights: bool) -> Non
             names = f"{inputs} {output}".replace("@", previous)
             names = names.replace("weight", "weight#" if own_weights else "weight0")
             *operands, result = names.replace("#", str(index)).split()
-            nodes.append(
-                helper.make_node(op_type, operands, [result], f"{op_type}_{result}")
-            )
+            nodes.append(helper.make_node(op_type, operands, [result], f"{op_type}_{result}"))
         previous = f"out{index}"
 
     row = np.linspace(0.5, 1.5, WIDTH, dtype=np.float32)
@@ -86,15 +84,11 @@ def write_model(path: Path, layer: Layer, layers: int, own_weights: bool) -> Non
         for name in ("x", previous)
     )
     graph = helper.make_graph(nodes, "scaling", [x], [y], weights)
-    model = helper.make_model(
-        graph, ir_version=10, opset_imports=[helper.make_opsetid("", 18)]
-    )
+    model = helper.make_model(graph, ir_version=10, opset_imports=[helper.make_opsetid("", 18)])
     path.write_bytes(model.SerializeToString())
 
 
-def make_model(
-    path: Path, layer: Layer, layers: int, own_weights: bool = False
-) -> None:
+def make_model(path: Path, layer: Layer, layers: int, own_weights: bool = False) -> None:
     """In another process, because the command would inherit this one's peak memory."""
     with get_context("spawn").Pool(1) as pool:
         pool.apply(write_model, (path, layer, layers, own_weights))
@@ -121,26 +115,19 @@ def measure(*command: str | Path) -> Cost:
 
 
 def graph_sizes(command: Path, folder: Path, sizes: list[int]) -> bool:
-    print(
-        "| One chain of | Nodes | Seconds | CPU seconds | Peak MB |\n|---|--:|--:|--:|--:|"
-    )
+    print("| One chain of | Nodes | Seconds | CPU seconds | Peak MB |\n|---|--:|--:|--:|--:|")
     model, met = folder / "model.onnx", True
     for name, layer in CHAINS.items():
         for nodes in sizes:
             make_model(model, layer, nodes // len(layer))
-            cost = min(
-                measure(command, "fuse", model, "-o", folder / "out.onnx")
-                for _ in range(2)
-            )
+            cost = min(measure(command, "fuse", model, "-o", folder / "out.onnx") for _ in range(2))
             print(f"| {name} | {nodes:,} | {cost} |", flush=True)
             met &= nodes > 100_000 or cost.seconds < MAX_SECONDS
     return met
 
 
 def external_weights(command: Path, folder: Path, gigabytes: int) -> bool:
-    print(
-        f"\n| {gigabytes} GiB of external weights | Seconds | CPU seconds | Peak MB |"
-    )
+    print(f"\n| {gigabytes} GiB of external weights | Seconds | CPU seconds | Peak MB |")
     print("|---|--:|--:|--:|")
     model, elsewhere = folder / "large.onnx", folder / "elsewhere" / "out.onnx"
     elsewhere.parent.mkdir()
@@ -159,14 +146,10 @@ def external_weights(command: Path, folder: Path, gigabytes: int) -> bool:
 
 
 def main() -> int:
-    parser = argparse.ArgumentParser(
-        description="How the command grows with the size of a model"
-    )
+    parser = argparse.ArgumentParser(description="How the command grows with the size of a model")
     default = Path(__file__).resolve().parents[1] / "build" / "bin" / "fusewell"
     parser.add_argument("--command", type=Path, default=default)
-    parser.add_argument(
-        "--nodes", type=int, nargs="+", default=[10_000, 100_000, 300_000]
-    )
+    parser.add_argument("--nodes", type=int, nargs="+", default=[10_000, 100_000, 300_000])
     parser.add_argument(
         "--gigabytes", type=int, default=4, help="of external weights; 0 skips them"
     )

@@ -23,12 +23,8 @@ def unoptimised() -> onnxruntime.SessionOptions:
     return result
 
 
-def plain(
-    model: Source, settings: onnxruntime.SessionOptions
-) -> onnxruntime.InferenceSession:
-    return onnxruntime.InferenceSession(
-        model, settings, providers=["CPUExecutionProvider"]
-    )
+def plain(model: Source, settings: onnxruntime.SessionOptions) -> onnxruntime.InferenceSession:
+    return onnxruntime.InferenceSession(model, settings, providers=["CPUExecutionProvider"])
 
 
 def with_library(

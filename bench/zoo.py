@@ -3,8 +3,8 @@
     python -m bench.zoo FOLDER [NAME ...]
 
 Published ONNX files are downloaded. The rest are exported here from the transformers library's
-architectures, at their real widths (transformers with two layers) and with seeded random weights, by both of
-PyTorch's exporters. Each model NAME.onnx gets its inputs in NAME.npz.
+architectures, by both of PyTorch's exporters, with real widths and seeded random weights; the
+transformers have two layers. Each model NAME.onnx gets its inputs in NAME.npz.
 """
 
 from __future__ import annotations

@@ -9,28 +9,21 @@ from pathlib import Path
 
 from bench import RESULTS, timing
 
-# ONNX Runtime has no such switch, so it keeps the best that the CPU has.
 _ONLY_AVX2 = {
     "FUSEWELL_SIMD": "avx2",
     "ATEN_CPU_CAPABILITY": "avx2",
-    "ONEDNN_MAX_CPU_ISA": "AVX2",
+    "ONEDNN_MAX_CPU_ISA": "AVX2",  # OpenVINO obeys it too.
+    # torch.compile would reuse code for another vector width, and get wrong results.
+    "TORCHINDUCTOR_CACHE_DIR": str(RESULTS / "inductor-avx2"),
 }
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(
-        description="Time single operators against the peers."
-    )
-    parser.add_argument(
-        "pattern", nargs="?", default="", help="such as 'softmax/.*/f32/t1'"
-    )
+    parser = argparse.ArgumentParser(description="Time single operators against the peers.")
+    parser.add_argument("pattern", nargs="?", default="", help="such as 'softmax/.*/f32/t1'")
     parser.add_argument("--grid", choices=["small", "sample", "full"], default="sample")
-    parser.add_argument(
-        "--avx2", action="store_true", help="keep the contestants from AVX-512"
-    )
-    parser.add_argument(
-        "--only", type=lambda text: text.split(","), help="contestants, by commas"
-    )
+    parser.add_argument("--avx2", action="store_true", help="keep the contestants from AVX-512")
+    parser.add_argument("--only", type=lambda text: text.split(","), help="contestants, by commas")
     parser.add_argument("--rounds", type=int, default=5)
     parser.add_argument("--results", type=Path, default=RESULTS, metavar="FOLDER")
     arguments = parser.parse_args()
@@ -41,19 +34,18 @@ def main() -> None:
     # The libraries read the environment as they load.
     from bench.operators import cases, contestants, measure, report
 
+    # ONNX Runtime's own kernels cannot be kept from AVX-512.
+    able = [name for name in contestants.ALL if not (arguments.avx2 and name.startswith("ort_"))]
     results = []
     for case in cases.grid(arguments.grid):
         if re.search(arguments.pattern, str(case)):
-            names = arguments.only or contestants.ALL
-            results.append(measure.measure(case, names, arguments.rounds))
+            results.append(measure.measure(case, arguments.only or able, arguments.rounds))
             print(report.line(results[-1]), flush=True)
     if not results:
         parser.error("no case matches the pattern")
     print(f"\n{report.summary(results)}")
     arguments.results.mkdir(parents=True, exist_ok=True)
-    report.write(
-        results, arguments.results / ("avx2" if arguments.avx2 else "operators")
-    )
+    report.write(results, arguments.results / ("avx2" if arguments.avx2 else "operators"))
     if any(name in contestants.OURS for result in results for name in result.wrong):
         raise SystemExit("Fusewell gave a wrong result")
 

@@ -53,26 +53,18 @@ class Case:
 
     @property
     def shape_name(self) -> str:
-        return "x".join(map(str, self.shape)) + (
-            "" if self.axis == -1 else f"@{self.axis}"
-        )
+        return "x".join(map(str, self.shape)) + ("" if self.axis == -1 else f"@{self.axis}")
 
     @property
     def beyond_cache(self) -> bool:
-        return bool(
-            math.prod(self.shape) * DTYPES[self.dtype].itemsize >= _BEYOND_CACHE_BYTES
-        )
+        return bool(math.prod(self.shape) * DTYPES[self.dtype].itemsize >= _BEYOND_CACHE_BYTES)
 
     def __str__(self) -> str:
         return f"{self.work}/{self.shape_name}/{self.dtype}/t{self.threads}"
 
     def emptied(self) -> Case:
         """The same call with next to nothing to do."""
-        shape = (
-            (2, 2 * GROUPS, 3)
-            if self.work == "group_norm"
-            else (2, 3, 4)[: len(self.shape)]
-        )
+        shape = (2, 2 * GROUPS, 3) if self.work == "group_norm" else (2, 3, 4)[: len(self.shape)]
         return replace(self, shape=shape, threads=1)
 
 
@@ -88,9 +80,7 @@ def grid(size: str) -> Iterator[Case]:
             continue
         for dtype, threads in itertools.product(DTYPES, sorted({1, ALL_THREADS})):
             if size == "full" or (dtype, threads) == ("f32", 1):
-                yield from (
-                    Case(name, shape, axis, dtype, threads) for shape, axis in shapes
-                )
+                yield from (Case(name, shape, axis, dtype, threads) for shape, axis in shapes)
             elif dtype == "f32" or threads == 1:
                 yield Case(name, *shapes[0], dtype, threads)
 
@@ -101,12 +91,8 @@ class Tensors:
     def __init__(self, case: Case) -> None:
         work = WORKS[case.work]
         torch.manual_seed(0)
-        self.inputs = {
-            name: _input(case, name).to(DTYPES[case.dtype]) for name in work.inputs
-        }
-        exact = as_tuple(
-            work.torch(*(x.double() for x in self.inputs.values()), case.axis)
-        )
+        self.inputs = {name: _input(case, name).to(DTYPES[case.dtype]) for name in work.inputs}
+        exact = as_tuple(work.torch(*(x.double() for x in self.inputs.values()), case.axis))
         self._expected = [y.float() for y in exact]
         self._allowed = [
             _TOLERANCES[case.dtype] * (y.abs() + y.abs().mean()) for y in self._expected
@@ -127,9 +113,7 @@ class Tensors:
     def are_right(self, results: tuple[Any, ...]) -> bool:
         return all(
             y.shape == expected.shape and bool(((y - expected).abs_() <= allowed).all())
-            for y, expected, allowed in zip(
-                results, self._expected, self._allowed, strict=True
-            )
+            for y, expected, allowed in zip(results, self._expected, self._allowed, strict=True)
         )
 
 
@@ -144,8 +128,4 @@ def _input(case: Case, name: str) -> Any:
         hidden = torch.rand(case.shape) < 0.25
         hidden[..., 0] = False
         return hidden * -1e4
-    return (
-        torch.rand(case.shape) * 2 - 1
-        if case.work == "acos"
-        else torch.randn(case.shape) * 2
-    )
+    return torch.rand(case.shape) * 2 - 1 if case.work == "acos" else torch.randn(case.shape) * 2

@@ -57,18 +57,14 @@ def _rewritten(case: Case, tensors: Tensors) -> Call:
     if not model.functions:
         raise NotImplementedError("a single node is left as it is")
     options = sessions.options(case.threads)
-    return _bound(
-        sessions.with_library(model.SerializeToString(), options), case, tensors
-    )
+    return _bound(sessions.with_library(model.SerializeToString(), options), case, tensors)
 
 
 def _provider(case: Case, tensors: Tensors) -> Call:
     model = _decomposed(case, tensors)
     if len(model.graph.node) == 1:
         raise NotImplementedError("a single node is left as it is")
-    return _bound(
-        fusewell.session(model, sessions.options(case.threads)), case, tensors
-    )
+    return _bound(fusewell.session(model, sessions.options(case.threads)), case, tensors)
 
 
 @functools.cache
@@ -94,9 +90,7 @@ def _openvino(case: Case, tensors: Tensors) -> Call:
     element = getattr(openvino.Type, case.dtype)
     for name, x in (onnx_graphs.fed(tensors) | tensors.outputs).items():
         memory = x.view(torch.float16).numpy() if case.dtype == "bf16" else x.numpy()
-        request.set_tensor(
-            name, openvino.Tensor(memory, openvino.Shape(x.shape), element)
-        )
+        request.set_tensor(name, openvino.Tensor(memory, openvino.Shape(x.shape), element))
 
     def call() -> None:
         request.infer(share_inputs=True, share_outputs=True)
@@ -105,9 +99,7 @@ def _openvino(case: Case, tensors: Tensors) -> Call:
 
 
 def _eager(case: Case, tensors: Tensors) -> Call:
-    return functools.partial(
-        WORKS[case.work].torch, *tensors.inputs.values(), case.axis
-    )
+    return functools.partial(WORKS[case.work].torch, *tensors.inputs.values(), case.axis)
 
 
 @functools.cache
@@ -115,9 +107,7 @@ def _compiled_work(name: str) -> Any:
     from torch._inductor import cpu_vec_isa
 
     if not cpu_vec_isa.pick_vec_isa():
-        raise RuntimeError(
-            "torch.compile would fall back to scalar code; is g++ installed?"
-        )
+        raise RuntimeError("torch.compile would fall back to scalar code; is g++ installed?")
     torch._dynamo.config.recompile_limit = 64
     torch._inductor.config.compile_threads = 1
     # Static shapes are its best case.
@@ -125,9 +115,7 @@ def _compiled_work(name: str) -> Any:
 
 
 def _compiled(case: Case, tensors: Tensors) -> Call:
-    return functools.partial(
-        _compiled_work(case.work), *tensors.inputs.values(), case.axis
-    )
+    return functools.partial(_compiled_work(case.work), *tensors.inputs.values(), case.axis)
 
 
 def copy(case: Case, tensors: Tensors) -> Call:
@@ -143,16 +131,14 @@ def copy(case: Case, tensors: Tensors) -> Call:
     return call
 
 
-C_API, ORT_DECOMPOSED, COPY = "c_api", "ort_decomposed", "copy"
+C_API, REWRITTEN, ORT_DECOMPOSED, COPY = "c_api", "rewritten", "ort_decomposed", "copy"
 OURS: dict[str, Contestant] = {
     C_API: c_api.Executor,
-    "rewritten": _rewritten,
+    REWRITTEN: _rewritten,
     "provider": _provider,
 }
 PEERS: dict[str, Contestant] = {
-    ORT_DECOMPOSED: lambda case, tensors: _ort(
-        WORKS[case.work].decomposed, case, tensors
-    ),
+    ORT_DECOMPOSED: lambda case, tensors: _ort(WORKS[case.work].decomposed, case, tensors),
     "ort_op": lambda case, tensors: _ort(WORKS[case.work].whole, case, tensors),
     "openvino": _openvino,
     "onednn": onednn.Primitive,

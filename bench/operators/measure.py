@@ -46,12 +46,8 @@ def _prepare(name: str, case: Case, tensors: Tensors) -> tuple[_Entry, bool]:
         call = contestants.ALL[name](case, tensors)
     tensors.spoil_outputs()
     returned = call()
-    results = (
-        tuple(tensors.outputs.values()) if returned is None else as_tuple(returned)
-    )
-    return _Entry(
-        name, case, tensors, call
-    ), name == contestants.COPY or tensors.are_right(results)
+    results = tuple(tensors.outputs.values()) if returned is None else as_tuple(returned)
+    return _Entry(name, case, tensors, call), name == contestants.COPY or tensors.are_right(results)
 
 
 @functools.cache

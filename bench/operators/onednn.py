@@ -29,9 +29,7 @@ def _create(function: str, *arguments: Any) -> c_void_p:
     handle = c_void_p()
     status = ONEDNN[f"dnnl_{function}"](byref(handle), *arguments)
     if status:
-        raise (NotImplementedError if status == _UNIMPLEMENTED else RuntimeError)(
-            function
-        )
+        raise (NotImplementedError if status == _UNIMPLEMENTED else RuntimeError)(function)
     return handle
 
 
@@ -42,9 +40,7 @@ def _engine() -> c_void_p:
 
 def _describe(x: Any) -> c_void_p:
     dims = (c_int64 * 12)(*x.shape)
-    return _create(
-        "memory_desc_create_with_strides", x.ndim, dims, _DTYPES[x.dtype], None
-    )
+    return _create("memory_desc_create_with_strides", x.ndim, dims, _DTYPES[x.dtype], None)
 
 
 class Primitive:
@@ -94,9 +90,7 @@ class Primitive:
         bound = [
             _Argument(
                 _ARGUMENTS[name],
-                _create(
-                    "memory_create", _describe(x), _engine(), c_void_p(x.data_ptr())
-                ),
+                _create("memory_create", _describe(x), _engine(), c_void_p(x.data_ptr())),
             )
             for name, x in self._tensors.items()
         ]

@@ -4,13 +4,22 @@ from __future__ import annotations
 
 import statistics
 from collections.abc import Callable, Iterable
+from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
-from bench.operators.contestants import ALL, C_API, COPY, ORT_DECOMPOSED, OURS, PEERS
+from bench.operators.cases import ALL_THREADS, Case
+from bench.operators.contestants import ALL, C_API, COPY, ORT_DECOMPOSED, OURS, PEERS, REWRITTEN
 from bench.operators.measure import Result
 from bench.tables import ratio, table
 
 _WORST = 15
+_CORE_WORKS = {
+    "Softmax": ["softmax"],
+    "LayerNorm": ["layer_norm"],
+    "RMSNorm": ["rms_norm"],
+    "All three": ["softmax", "layer_norm", "rms_norm"],
+}
 
 
 def fastest_peer(result: Result) -> str | None:
@@ -35,9 +44,7 @@ def _mean(values: Iterable[float | None]) -> str:
 
 def line(result: Result) -> str:
     """One case, as it is shown while the benchmark runs."""
-    times = "  ".join(
-        f"{name} {seconds * 1e6:.1f}" for name, seconds in result.seconds.items()
-    )
+    times = "  ".join(f"{name} {seconds * 1e6:.1f}" for name, seconds in result.seconds.items())
     wrong = "".join(f"  {name} WRONG" for name in result.wrong)
     return f"{result.case!s:40} {ratio(_over_fastest(result)):>5}x  us: {times}{wrong}"
 
@@ -52,9 +59,7 @@ def _summary(title: str, key: Callable[[Result], str], results: list[Result]) ->
             ratio(min(ratios, default=None)),
             str(sum(value < 1 for value in ratios)),
             _mean(speed_up(result, ORT_DECOMPOSED) for result in group),
-            _mean(
-                speed_up(result, COPY) for result in group if result.case.beyond_cache
-            ),
+            _mean(speed_up(result, COPY) for result in group if result.case.beyond_cache),
         ]
 
     head = [
@@ -67,10 +72,7 @@ def _summary(title: str, key: Callable[[Result], str], results: list[Result]) ->
         "Copy, beyond cache",
     ]
     names = dict.fromkeys(map(key, results))
-    rows = [
-        row(name, [result for result in results if key(result) == name])
-        for name in names
-    ]
+    rows = [row(name, [result for result in results if key(result) == name]) for name in names]
     return table(head, [*rows, row("all", results)])
 
 
@@ -79,10 +81,7 @@ def _interfaces(results: list[Result]) -> str:
         [
             ours,
             _mean(_over_fastest(result, ours) for result in results),
-            *(
-                _mean(speed_up(result, peer, ours) for result in results)
-                for peer in PEERS
-            ),
+            *(_mean(speed_up(result, peer, ours) for result in results) for peer in PEERS),
         ]
         for ours in OURS
     ]
@@ -106,34 +105,51 @@ def _cases(results: list[Result]) -> str:
     return table(["Case (times in us)", "Fastest peer", *ALL], rows)
 
 
-def _unknown_region(results: list[Result]) -> str:
-    def times(work: str) -> dict[str, float]:
-        return {
-            str(result.case).removeprefix(work): result.seconds[C_API]
-            for result in results
-            if result.case.work == work and C_API in result.seconds
-        }
+def _targets(results: list[Result]) -> str:
+    ours = {result.case: result.seconds[C_API] for result in results if C_API in result.seconds}
 
-    named, unknown = times("layer_norm"), times("unknown_region")
-    mean = _mean(unknown[case] / named[case] for case in unknown if case in named)
-    return (
-        f"The unknown region takes {mean} times as long as LayerNorm.\n" if mean else ""
+    def time_over(case: Case, **changes: Any) -> float | None:
+        other = ours.get(replace(case, **changes))
+        return ours[case] / other if other and replace(case, **changes) != case else None
+
+    plain = [result for result in results if (result.case.dtype, result.case.threads) == ("f32", 1)]
+    means = {
+        f"{work}, rewritten, against ORT decomposed (fp32, one thread)": _mean(
+            speed_up(result, ORT_DECOMPOSED, REWRITTEN)
+            for result in plain
+            if result.case.work in works
+        )
+        for work, works in _CORE_WORKS.items()
+    }
+    means["Time of the unknown region over that of LayerNorm"] = _mean(
+        time_over(case, work="layer_norm") for case in ours if case.work == "unknown_region"
     )
+    means[f"Speed-up of {ALL_THREADS} threads over one"] = _mean(
+        time_over(case, threads=ALL_THREADS) for case in ours if not case.beyond_cache
+    )
+    return table(["Measure", "Geometric mean"], [list(item) for item in means.items()])
+
+
+def _fixed_costs(results: list[Result]) -> str:
+    costs = {
+        name: [result.fixed_seconds[name] for result in results if name in result.fixed_seconds]
+        for name in ALL
+    }
+    medians = {name: statistics.median(own) for name, own in costs.items() if own}
+    row = ["Fixed cost of a call, us", *(f"{cost * 1e6:.1f}" for cost in medians.values())]
+    return table(["", *medians], [row])
 
 
 def summary(results: list[Result]) -> str:
-    worst = sorted(results, key=lambda result: _over_fastest(result) or float("inf"))[
-        :_WORST
-    ]
+    worst = sorted(results, key=lambda result: _over_fastest(result) or float("inf"))[:_WORST]
     parts = [
         "Geometric means of the other's time over that of Fusewell's C API.\n",
         _summary("Work", lambda result: result.case.work, results),
         _summary("Shape", lambda result: result.case.shape_name, results),
-        _summary(
-            "Type, threads", lambda r: f"{r.case.dtype}, {r.case.threads}", results
-        ),
+        _summary("Type, threads", lambda r: f"{r.case.dtype}, {r.case.threads}", results),
         _interfaces(results),
-        _unknown_region(results),
+        _targets(results),
+        _fixed_costs(results),
         "The worst cases:\n",
         _cases(worst),
     ]
@@ -141,9 +157,7 @@ def summary(results: list[Result]) -> str:
 
 
 def write(results: list[Result], stem: Path) -> None:
-    stem.with_suffix(".md").write_text(
-        f"{summary(results)}\nAll cases:\n\n{_cases(results)}"
-    )
+    stem.with_suffix(".md").write_text(f"{summary(results)}\nAll cases:\n\n{_cases(results)}")
     _plot(results, stem.with_suffix(".png"))
 
 
@@ -161,9 +175,7 @@ def _plot(results: list[Result], path: Path) -> None:
         for result in results:
             if value := measure(result):
                 colour = "tab:blue" if value >= 1 else "tab:red"
-                panel.plot(
-                    value, works.index(result.case.work), "o", color=colour, alpha=0.5
-                )
+                panel.plot(value, works.index(result.case.work), "o", color=colour, alpha=0.5)
         panel.axvline(1, color="black", linewidth=1)
         panel.set_xscale("log", base=2)
         panel.xaxis.set_major_formatter("{x:g}x")

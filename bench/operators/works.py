@@ -146,13 +146,9 @@ WORKS = {
     ),
     "group_norm": Work(
         ("x", "scale", "bias"),
-        lambda x, scale, bias, axis: functional.group_norm(
-            x, GROUPS, scale, bias, EPSILON
-        ),
+        lambda x, scale, bias, axis: functional.group_norm(x, GROUPS, scale, bias, EPSILON),
         _GROUPED + _STANDARD.format("grouped") + _UNGROUPED,
-        _GROUPED
-        + "\nunit = InstanceNormalization(grouped, group_ones, group_zeros)"
-        + _UNGROUPED,
+        _GROUPED + "\nunit = InstanceNormalization(grouped, group_ones, group_zeros)" + _UNGROUPED,
     ),
     "l2_norm": Work(
         ("x",),

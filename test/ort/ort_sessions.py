@@ -25,17 +25,13 @@ def options(threads=1):
 
 def on_cpu(model, settings):
     source = model.SerializeToString() if isinstance(model, onnx.ModelProto) else model
-    return onnxruntime.InferenceSession(
-        source, settings, providers=["CPUExecutionProvider"]
-    )
+    return onnxruntime.InferenceSession(source, settings, providers=["CPUExecutionProvider"])
 
 
 def reference(model):
     settings = options()
     settings.log_severity_level = 3
-    settings.graph_optimization_level = (
-        onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
-    )
+    settings.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
     return on_cpu(model, settings)
 
 
@@ -71,14 +67,8 @@ def claimed_ops(session):
 
 
 def reductions_on_cpu(session):
-    ops = (
-        op
-        for op in cpu_ops(session)
-        if not op.startswith("Fused") and op != "ReduceProd"
-    )
-    return [
-        op for op in ops if "Reduce" in op or "Softmax" in op or "Normalization" in op
-    ]
+    ops = (op for op in cpu_ops(session) if not op.startswith("Fused") and op != "ReduceProd")
+    return [op for op in ops if "Reduce" in op or "Softmax" in op or "Normalization" in op]
 
 
 def normal(*shape, dtype=np.float32):
@@ -94,9 +84,7 @@ def random_feeds(session, **dims):
     random, feeds = np.random.default_rng(0), {}
     for value in session.get_inputs():
         x = random.normal(0.5, 2, [dims.get(dim, dim) for dim in value.shape])
-        feeds[value.name] = (
-            x > 0 if dtypes[value.type] is bool else x.astype(dtypes[value.type])
-        )
+        feeds[value.name] = x > 0 if dtypes[value.type] is bool else x.astype(dtypes[value.type])
     return feeds
 
 

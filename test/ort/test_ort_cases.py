@@ -14,14 +14,10 @@ def rewritten_in_provider(path):
 
 
 @pytest.mark.parametrize("way", [ort.provider, ort.rewritten, rewritten_in_provider])
-@pytest.mark.parametrize(
-    "path", CASES, ids=lambda path: f"{path.parent.name}/{path.stem}"
-)
+@pytest.mark.parametrize("path", CASES, ids=lambda path: f"{path.parent.name}/{path.stem}")
 def test_keeps_the_results_and_leaves_no_reduction(path, way):
     session = way(path)
-    batches = (
-        (9, 1) if "square" in path.name else (3, 1, 37, 3)
-    )  # That one broadcasts it with 9.
+    batches = (9, 1) if "square" in path.name else (3, 1, 37, 3)  # That one broadcasts it with 9.
     feeds = [ort.random_feeds(session, batch=batch) for batch in batches]
     ort.assert_same_results(session, path, *feeds)
     if path.parent.name == "fuse":

@@ -13,17 +13,12 @@ import ort_sessions as ort
 def python(*arguments):
     environment = os.environ | {"PYTHONPATH": str(Path(fusewell.__file__).parents[1])}
     command = [sys.executable, *arguments]
-    return subprocess.run(
-        command, env=environment, capture_output=True, text=True, check=True
-    )
+    return subprocess.run(command, env=environment, capture_output=True, text=True, check=True)
 
 
 def test_exports_only_its_entry_points():
     command = ["nm", "--dynamic", "--defined-only", fusewell.get_library_path()]
-    names = {
-        line.split()[-1]
-        for line in subprocess.check_output(command, text=True).splitlines()
-    }
+    names = {line.split()[-1] for line in subprocess.check_output(command, text=True).splitlines()}
     assert names == {"CreateEpFactories", "RegisterCustomOps", "ReleaseEpFactory"}
 
 

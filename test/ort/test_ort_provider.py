@@ -11,9 +11,7 @@ SOFTMAX = ort.ROOT / "test/cases/fuse/softmax.dynamo.onnx"
 
 def with_weights(model, **shapes):
     for name, shape in shapes.items():
-        model.graph.initializer.append(
-            onnx.numpy_helper.from_array(ort.normal(*shape), name)
-        )
+        model.graph.initializer.append(onnx.numpy_helper.from_array(ort.normal(*shape), name))
     return model
 
 
@@ -25,9 +23,7 @@ def residual_block():
             sum = Add(biased, x)
             y = LayerNormalization(sum, scale, shift)
         }"""
-    return with_weights(
-        ort.parse(graph), w=(200, 200), bias=(200,), scale=(200,), shift=(200,)
-    )
+    return with_weights(ort.parse(graph), w=(200, 200), bias=(200,), scale=(200,), shift=(200,))
 
 
 def test_takes_the_residual_adds_with_a_norm_and_leaves_the_rest():
@@ -52,10 +48,7 @@ def test_leaves_the_epilogue_of_a_conv():
             sum = Add(c, x)
             y = Relu(sum)
         }"""
-    assert (
-        ort.claimed_ops(ort.provider(with_weights(ort.parse(graph), w=(16, 16, 1, 1))))
-        == []
-    )
+    assert ort.claimed_ops(ort.provider(with_weights(ort.parse(graph), w=(16, 16, 1, 1)))) == []
 
 
 def test_survives_a_second_round_of_partitioning(tmp_path):
@@ -73,31 +66,23 @@ def test_survives_a_second_round_of_partitioning(tmp_path):
 
 
 def test_leaves_float64_to_the_cpu_provider():
-    model = ort.parse(
-        "g (double[n, 40] x) => (double[n, 40] y) { t = Neg(x) y = Softmax(t) }"
-    )
+    model = ort.parse("g (double[n, 40] x) => (double[n, 40] y) { t = Neg(x) y = Softmax(t) }")
     assert ort.claimed_ops(ort.provider(model)) == []
 
 
 def test_disable_leaves_a_meaning_alone():
-    assert "ReduceSum" in ort.cpu_ops(
-        ort.provider(SOFTMAX, disable=["softmax", "region"])
-    )
+    assert "ReduceSum" in ort.cpu_ops(ort.provider(SOFTMAX, disable=["softmax", "region"]))
 
 
 def test_elementwise_chains_can_be_left_alone():
-    model = ort.parse(
-        "g (float[n] x) => (float[n] y) { a = Exp(x) b = Mul(a, x) y = Add(b, x) }"
-    )
+    model = ort.parse("g (float[n] x) => (float[n] y) { a = Exp(x) b = Mul(a, x) y = Add(b, x) }")
     assert ort.cpu_ops(ort.provider(model)) == []
     assert ort.claimed_ops(ort.provider(model, elementwise=False)) == []
 
 
 def by_hand(settings):
     fusewell.session(SOFTMAX)  # Registers the library.
-    devices = [
-        d for d in onnxruntime.get_ep_devices() if d.ep_name == fusewell.get_ep_name()
-    ]
+    devices = [d for d in onnxruntime.get_ep_devices() if d.ep_name == fusewell.get_ep_name()]
     options = ort.options()
     options.add_provider_for_devices(devices, settings)
     return onnxruntime.InferenceSession(SOFTMAX, options, enable_fallback=False)

@@ -13,11 +13,7 @@ def ops(model):
 
 
 def test_names_its_provider():
-    assert (
-        fusewell.get_ep_names()
-        == [fusewell.get_ep_name()]
-        == ["FusewellExecutionProvider"]
-    )
+    assert fusewell.get_ep_names() == [fusewell.get_ep_name()] == ["FusewellExecutionProvider"]
     assert fusewell.session(SOFTMAX).get_providers()[0] == fusewell.get_ep_name()
 
 
@@ -31,18 +27,12 @@ def test_fuse_writes_a_file_and_returns_the_report(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     onnx.save(onnx.load(SOFTMAX), "-in put.onnx")
     report = fusewell.fuse("-in put.onnx", "-é.onnx", emit="builtin")
-    assert (
-        [group["op"] for group in report["fused"]]
-        == ops(onnx.load("-é.onnx"))
-        == ["Softmax"]
-    )
+    assert [group["op"] for group in report["fused"]] == ops(onnx.load("-é.onnx")) == ["Softmax"]
 
 
 @pytest.mark.parametrize("load", [str, onnx.load])
 def test_explain_takes_a_path_or_a_model(load):
-    assert [group["meaning"] for group in fusewell.explain(load(SOFTMAX))["fused"]] == [
-        "softmax"
-    ]
+    assert [group["meaning"] for group in fusewell.explain(load(SOFTMAX))["fused"]] == ["softmax"]
 
 
 def test_options_reach_the_command():
@@ -63,9 +53,7 @@ def test_a_session_keeps_the_callers_disabled_optimisers():
     key = "optimization.disable_specified_optimizers"
     options.add_session_config_entry(key, "GeluFusionL2")
     disabled = (
-        fusewell.session(SOFTMAX, options)
-        .get_session_options()
-        .get_session_config_entry(key)
+        fusewell.session(SOFTMAX, options).get_session_options().get_session_config_entry(key)
     )
     assert {"GeluFusionL2", "LayerNormFusionL1"} <= set(disabled.split(";"))
 

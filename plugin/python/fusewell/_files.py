@@ -14,6 +14,4 @@ def find(relative: str) -> Path:
     ):
         if (root / relative).is_file():
             return (root / relative).resolve()
-    raise FileNotFoundError(
-        f"{_PACKAGE} has no {relative}; in a checkout, run `make` first"
-    )
+    raise FileNotFoundError(f"{_PACKAGE} has no {relative}; in a checkout, run `make` first")

@@ -44,9 +44,7 @@ def get_ep_names() -> list[str]:
 def _devices(provider: str) -> list[onnxruntime.OrtEpDevice]:
     import onnxruntime
 
-    return [
-        device for device in onnxruntime.get_ep_devices() if device.ep_name == provider
-    ]
+    return [device for device in onnxruntime.get_ep_devices() if device.ep_name == provider]
 
 
 def _entry(options: onnxruntime.SessionOptions, key: str) -> str | None:
@@ -57,9 +55,7 @@ def _entry(options: onnxruntime.SessionOptions, key: str) -> str | None:
 
 
 def _set_entry(options: onnxruntime.SessionOptions, key: str, value: str) -> None:
-    if (
-        _entry(options, key) != value
-    ):  # ONNX Runtime warns whenever an entry is replaced.
+    if _entry(options, key) != value:  # ONNX Runtime warns whenever an entry is replaced.
         options.add_session_config_entry(key, value)
 
 
@@ -69,13 +65,9 @@ def _disable_unsound_fusions(options: onnxruntime.SessionOptions) -> None:
     _set_entry(options, _DISABLED_FUSIONS_KEY, ";".join(names))
 
 
-def _add_providers(
-    options: onnxruntime.SessionOptions, settings: dict[str, str]
-) -> None:
+def _add_providers(options: onnxruntime.SessionOptions, settings: dict[str, str]) -> None:
     prefix = f"ep.{_EP_NAME.lower()}."
-    if (
-        _entry(options, f"{prefix}verify") is None
-    ):  # Else an earlier call has added them.
+    if _entry(options, f"{prefix}verify") is None:  # Else an earlier call has added them.
         options.add_provider_for_devices(_devices(_EP_NAME), {})
         # Naming the CPU provider keeps ONNX Runtime from warning about the nodes left to it.
         options.add_provider_for_devices(_devices("CPUExecutionProvider")[:1], {})
@@ -100,14 +92,10 @@ def session(
     import onnxruntime
 
     if tuple(map(int, onnxruntime.__version__.split(".")[:2])) < (1, 24):
-        raise ImportError(
-            f"Fusewell needs onnxruntime 1.24 or newer: {onnxruntime.__version__}"
-        )
+        raise ImportError(f"Fusewell needs onnxruntime 1.24 or newer: {onnxruntime.__version__}")
     with _registration:
         if not _devices(_EP_NAME):
-            onnxruntime.register_execution_provider_library(
-                _EP_NAME, get_library_path()
-            )
+            onnxruntime.register_execution_provider_library(_EP_NAME, get_library_path())
 
     options = options or onnxruntime.SessionOptions()
     _disable_unsound_fusions(options)
@@ -117,10 +105,6 @@ def session(
         "verify": str(int(verify)),
     }
     _add_providers(options, settings)
-    source = (
-        model
-        if isinstance(model, str | os.PathLike | bytes)
-        else model.SerializeToString()
-    )
+    source = model if isinstance(model, str | os.PathLike | bytes) else model.SerializeToString()
     # With fallback on, an error of ours would silently give a session without the provider.
     return onnxruntime.InferenceSession(source, options, enable_fallback=False)
