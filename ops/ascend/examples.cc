@@ -18,13 +18,14 @@ Ints LoopSizes(const host::Form& form, bool reduces, int64_t rows, int64_t cols)
   return sizes;
 }
 
-std::optional<Graph> Resized(const Region& region, int64_t rows, int64_t cols) {
+absl::Span<const host::Form::Port> InputsOf(const Region& region) {
+  return {region.form.ports.data(), region.body.inputs().size()};
+}
+
+Bindings Resized(const Region& region, int64_t rows, int64_t cols) {
   const Ints sizes = LoopSizes(region.form, region.kernel.reduces, rows, cols);
-  if (ByteSize(DType::kU8, sizes).value_or(INT64_MAX) > kMaxElements) return std::nullopt;
   Bindings bindings = region.sample;
-  const absl::Span<const host::Form::Port> inputs(region.form.ports.data(),
-                                                  region.body.inputs().size());
-  for (const host::Form::Port& port : inputs) {
+  for (const host::Form::Port& port : InputsOf(region)) {
     for (size_t axis = 0; axis < port.axes.size(); ++axis) {
       const std::optional<std::string> symbol = port.shape[axis].symbol();
       if (!symbol) continue;
@@ -32,15 +33,26 @@ std::optional<Graph> Resized(const Region& region, int64_t rows, int64_t cols) {
       for (const int loop : port.axes[axis]) size *= sizes[loop];
     }
   }
+  return bindings;
+}
+
+std::optional<Example> Bound(const CustomOp& op, const Region& region, const Bindings& bindings) {
   std::vector<std::optional<Shape>> shapes;
-  for (const host::Form::Port& port : inputs) {
-    Ints dims;
-    for (const Expr& dim : port.shape) dims.push_back(dim.Evaluate(bindings).value_or(0));
-    if (ByteSize(DType::kU8, dims).value_or(INT64_MAX) > kMaxElements) return std::nullopt;
-    shapes.emplace_back(ShapeOf(dims));
+  for (const host::Form::Port& port : InputsOf(region)) {
+    Shape& shape = shapes.emplace_back().emplace();
+    for (const Expr& dim : port.shape) shape.emplace_back(dim.Evaluate(bindings).value_or(0));
   }
   absl::StatusOr<Graph> body = region.body.WithShapes(shapes);
-  return body.ok() ? std::optional(*std::move(body)) : std::nullopt;
+  if (!body.ok()) return std::nullopt;
+  for (ValueId id = 0; id < body->size(); ++id) {
+    const std::optional<Shape>& shape = (*body)[id].type.shape;
+    if (!shape || ElementCount(*shape).constant().value_or(INT64_MAX) > kMaxElements)
+      return std::nullopt;
+  }
+  Example example = {*std::move(body)};
+  std::string error;
+  if (!host::InferShapes(op.host, CallOf(op, example), &error)) return std::nullopt;
+  return example;
 }
 
 }  // namespace
@@ -55,8 +67,9 @@ std::optional<Example> ExampleOf(const CustomOp& op, size_t variant, int64_t row
         LibraryBody(*op.library, {op.ports[0].types[variant], ShapeOf({rows, cols})});
     return body.ok() ? std::optional(Example{*std::move(body)}) : std::nullopt;
   }
-  std::optional<Graph> body = Resized(op.regions[variant], rows, cols);
-  return body ? std::optional(Example{*std::move(body)}) : std::nullopt;
+  const Region& region = op.regions[variant];
+  std::optional<Example> example = Bound(op, region, Resized(region, rows, cols));
+  return example ? example : Bound(op, region, region.sample);
 }
 
 absl::StatusOr<Graph> LibraryBody(const OpDef& op, const Type& x, const Attributes& attributes) {

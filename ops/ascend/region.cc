@@ -5,6 +5,7 @@
 #include <string>
 #include <utility>
 
+#include "graph/infer.h"
 #include "ops/ascend/op_type.h"
 #include "ops/ascend/spelling.h"
 #include "ops/ascend/stage_tiling.h"
@@ -38,24 +39,86 @@ int64_t SampleOf(const Graph& body, const Stage& stage, const Expr& dim) {
   return sample == 0 ? kSampleDim : sample;
 }
 
-// The inputs' shapes in generated symbols: one for each dimension that is not 1 if `loose`, else
-// one for each distinct dimension that is not a number.
+// The inputs' shapes in generated symbols. If `loose`, each dimension that is not 1 has its own.
+// Else numbers stay, equal dimensions stay equal, and batch * length stays a product if both its
+// factors are dimensions too.
 Shapes Rename(const Graph& body, const Stage& stage, bool loose) {
   Shapes shapes;
+  for (const ValueId input : body.inputs()) shapes.inputs.push_back(body[input].type.shape);
   std::map<std::string, Expr> symbols;
-  for (const ValueId input : body.inputs()) {
-    Shape shape = *body[input].type.shape;
-    for (size_t axis = 0; axis < shape.size(); ++axis) {
-      const Expr dim = shape[axis];
-      if (loose ? dim == 1 : dim.constant().has_value()) continue;
-      const std::string name = absl::StrCat(InputPort(shapes.inputs.size()), "_", axis);
-      shape[axis] =
-          symbols.emplace(loose ? name : dim.ToString(), Expr::Symbol(name)).first->second;
-      shapes.sample[name] = SampleOf(body, stage, dim);
+  const auto renamed = [&](const std::string& name) {
+    return symbols.at(Expr::Symbol(name).ToString());
+  };
+  const auto is_named = [&](const std::string& name) {
+    return symbols.contains(Expr::Symbol(name).ToString());
+  };
+  for (const bool bare : {true, false}) {
+    for (size_t input = 0; input < shapes.inputs.size(); ++input) {
+      const Shape& shape = *body[body.inputs()[input]].type.shape;
+      for (size_t axis = 0; axis < shape.size(); ++axis) {
+        const Expr& dim = shape[axis];
+        if (dim.symbol().has_value() != bare || dim == 1) continue;
+        Expr& result = (*shapes.inputs[input])[axis];
+        if (!loose && !bare && std::ranges::all_of(dim.Symbols(), is_named)) {
+          result = dim.Substitute(renamed);
+          continue;
+        }
+        const std::string name = absl::StrCat(InputPort(input), "_", axis);
+        result = symbols.emplace(loose ? name : dim.ToString(), Expr::Symbol(name)).first->second;
+        shapes.sample[name] = SampleOf(body, stage, dim);
+      }
     }
-    shapes.inputs.emplace_back(std::move(shape));
   }
   return shapes;
+}
+
+// Inference gives up on a dimension where many symbols meet in a broadcast, and invents a symbol
+// that no call could bind. This spells those out.
+class Broadcasts {
+ public:
+  explicit Broadcasts(const Graph& body) {
+    for (ValueId id = 0; id < body.size(); ++id) {
+      const Node& node = body[id];
+      if (KindOf(node.op) != OpKind::kElementwise) continue;
+      const Shape& shape = *node.type.shape;
+      for (size_t back = 1; back <= shape.size(); ++back) {
+        if (IsUnknownDim(shape.end()[-back])) Define(body, node, back);
+      }
+    }
+  }
+
+  void SpellOut(Expr& expr) const {
+    expr = expr.Substitute([&](const std::string& name) {
+      const auto found = meanings_.find(name);
+      return found != meanings_.end() ? found->second : Expr::Symbol(name);
+    });
+  }
+
+ private:
+  void Define(const Graph& body, const Node& node, size_t back) {
+    std::optional<Expr> largest;
+    for (const ValueId arg : node.args) {
+      const Shape& shape = *body[arg].type.shape;
+      if (shape.size() < back || shape.end()[-back] == 1) continue;
+      Expr dim = shape.end()[-back];
+      SpellOut(dim);
+      largest = largest ? Max(*largest, dim) : dim;
+    }
+    meanings_.emplace(*node.type.shape->end()[-back].symbol(), largest.value_or(1));
+  }
+
+  std::map<std::string, Expr> meanings_;
+};
+
+void SpellOutBroadcasts(Region& region) {
+  const Broadcasts broadcasts(region.body);
+  for (host::Form::Loop& loop : region.form.loops) broadcasts.SpellOut(loop.extent);
+  std::vector<std::vector<Expr>*> lists = {&region.form.row_lengths, &region.kernel.scalars,
+                                           &region.schedule.extents};
+  for (host::Form::Port& port : region.form.ports) lists.push_back(&port.shape);
+  for (std::vector<Expr>* list : lists) {
+    for (Expr& expr : *list) broadcasts.SpellOut(expr);
+  }
 }
 
 OrRefusal<Stage> OneStage(const Graph& body) {
@@ -170,6 +233,7 @@ OrRefusal<Region> Express(const Graph& original, const Stage& promised, bool loo
   region.kernel = KernelOf(*stage, region.schedule, *ports);
   region.form = FormOf(*body, *stage, *ports);
   region.body = *std::move(body);
+  SpellOutBroadcasts(region);
   if (std::optional<Refusal> refusal = TrySample(region)) return *std::move(refusal);
   return region;
 }

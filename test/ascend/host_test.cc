@@ -92,6 +92,7 @@ TEST(Host, Broadcasts) {
   // Dimensions that the model left open turn out to be 1.
   Check("logic", {{9, 33}, {1}, {1, 1}});
   Check("row inputs", {{9, 33}, {1, 1}, {}});
+  Check("many symbols", {{9, 1}, {1, 1}, {9, 33}, {9, 1}, {1, 33}, {9, 1}});
 }
 
 TEST(Host, PicksTheFormThatFits) {
@@ -129,6 +130,9 @@ TEST(Host, NamesWhatIsWrongWithACall) {
   EXPECT_THAT(ErrorOf("Acos", NodeWith("Acos", {{1LL << 40, 1LL << 40}})), HasSubstr("overflows"));
   EXPECT_THAT(ErrorOf("Acos", NodeWith("Acos", {{-1}})), HasSubstr("not known"));
   EXPECT_THAT(ErrorOf("everything", NodeWith("everything", {{2, 3, 4}})), HasSubstr("do not fit"));
+
+  EXPECT_THAT(ErrorOf("flattened", NodeWith("flattened", {{1, 24}, {2, 3}, {2, 3, 24}})),
+              HasSubstr("do not fit"));
 
   gert::Node node = NodeWith("Acos", {{8}});
   node.outputs = {{ge::DT_FLOAT, {{7}}}};

@@ -74,6 +74,14 @@ TEST(Kernels, TakeUnalignedShapes) {
   RunAll(67, 9);
 }
 
+TEST(Kernels, ReduceRowsOfEveryLength) {
+  const CustomOp& op = OpLabelled("extremes");
+  for (int64_t cols = 1; cols < 9000; cols += cols < 330 ? 1 : 331) {
+    const Example example = ExampleOf(op, 0, cols % 3 + 1, cols).value();
+    RunAndCheck(op, example, RandomInputs(example.body, cols), {1});
+  }
+}
+
 TEST(Kernels, ShareRowsAmongCores) {
   const Tally tally = RunAll(41, 71);
   EXPECT_GT(tally.many_cores, 100);

@@ -99,6 +99,8 @@ TEST_F(Model, CatchesTheReservedUb) {
 TEST_F(Model, CatchesMisalignment) {
   EXPECT_COMPUTE_FAULT("misaligned", Add(out_, in_[1], in_, 8));
   EXPECT_COMPUTE_FAULT("misaligned", Duplicate(tmp_[4], 0, 8));
+  EXPECT_COMPUTE_FAULT("misaligned",
+                       WholeReduceMax(tmp_[1], in_, 8, 1, 1, 1, 8, ReduceOrder::ORDER_ONLY_VALUE));
   EXPECT_FAULT("misaligned", Init(); Fetch(in_queue_.AllocTensor<float>()[2]));
   EXPECT_FAULT("misaligned", Init(); Fetch(in_queue_.AllocTensor<float>(), 1, 6));
 }

@@ -54,6 +54,13 @@ constexpr std::pair<std::string_view, std::string_view> kBodies[] = {
     {"forms", "x: f32[r, c]; m: f32[c]; return x * sum(x + m, axes=[-1])"},
     {"forms", "x: f32[r, c]; m: f32[r, 1]; return x * sum(x + m, axes=[-1])"},
     {"forms", "x: f32[b, h, r, c]; m: f32[b, h, r, c]; return x * sum(x + m, axes=[-1])"},
+    {"flattened",
+     "x: f32[b * s, 24]; ids: i64[b, s]; r: f32[b, s, 24]\n"
+     "t = reshape(x, concat(shape(ids), i64[1](24)), allowzero=1) + r\n"
+     "return t, reshape(t - mean(t, axes=[-1]), i64[2](-1, 24), allowzero=1)"},
+    {"many symbols",
+     "a: f32[r, c0]; b: f32[r, c1]; c: f32[r, c2]; d: f32[r, c3]; e: f32[r, c4]; f: f32[r, c5]\n"
+     "t = a + b + c + d + e + f; return t - mean(t, axes=[-1])"},
     {"side result", "x: f32[r, c]; m: f32[r, c]; return exp(m), x + m"},
 };
 

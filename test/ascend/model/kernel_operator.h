@@ -129,7 +129,8 @@ struct TPipe {
 
 inline int64_t GetBlockIdx() { return npu::CoreIndex(); }
 inline uint8_t* GetUserWorkspace(uint8_t* workspace) {
-  return workspace == nullptr ? nullptr : workspace + npu::kSystemWorkspace;
+  if (workspace == nullptr) throw npu::Fault("out of bounds: there is no workspace");
+  return workspace + npu::kSystemWorkspace;
 }
 inline void SyncAll() { npu::SyncAll(); }
 template <pipe_t kPipe>

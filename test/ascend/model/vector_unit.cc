@@ -186,7 +186,9 @@ void Cast(Local dst, ge::DataType dst_type, Local src, ge::DataType src_type, bo
 void Reduce(Arithmetic op, Local dst, int64_t dst_stride, Local src, const Repeats& repeats) {
   const int64_t span = SpanOf(repeats, 65535);
   Require(dst_stride >= 0 && dst_stride <= 65535, "length limit: the stride of a result");
-  Operands(dst, 4 * ((repeats.count - 1) * dst_stride + 1), 4).Add(src, span, false);
+  // A maximum is aligned for a value and an index, even where it is written alone.
+  Operands(dst, 4 * ((repeats.count - 1) * dst_stride + 1), op == Arithmetic::kAdd ? 4 : 8)
+      .Add(src, span, false);
   Core& core = CurrentCore();
   for (int64_t repeat = 0; repeat < repeats.count; ++repeat) {
     std::array<Lane, kLanes> lanes;

@@ -45,12 +45,17 @@ std::optional<Bindings> BindSymbols(const Form& form, const std::vector<Dims>& s
     const std::vector<Expr>& pattern = form.ports[i].shape;
     if (pattern.size() != shapes[i].size()) return std::nullopt;
     for (size_t axis = 0; axis < pattern.size(); ++axis) {
+      const std::optional<std::string> symbol = pattern[axis].symbol();
+      if (symbol && shapes[i][axis] >= 0) bindings.emplace(*symbol, shapes[i][axis]);
+    }
+  }
+  for (size_t i = 0; i < shapes.size(); ++i) {
+    for (size_t axis = 0; axis < shapes[i].size(); ++axis) {
+      const Expr& expected = form.ports[i].shape[axis];
       const int64_t dim = shapes[i][axis];
-      if (const std::optional<std::string> symbol = pattern[axis].symbol()) {
-        if (dim >= 0 && bindings.emplace(*symbol, dim).first->second != dim) return std::nullopt;
-      } else if (pattern[axis] != dim) {
-        return std::nullopt;
-      }
+      const int64_t value = ValueOf(expected, bindings);
+      const bool may_differ = !expected.constant() && (dim < 0 || value < 0);
+      if (value != dim && !may_differ) return std::nullopt;
     }
   }
   return bindings;

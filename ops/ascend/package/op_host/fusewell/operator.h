@@ -38,7 +38,7 @@ struct Form {
     bool reduced = false;
   };
   struct Port {
-    std::vector<Expr> shape;  // For an input: numbers, and symbols that a call binds.
+    std::vector<Expr> shape;  // A call binds each symbol that is by itself an input's dimension.
     Axes axes;                // Empty for an input of which only the shape counts.
   };
 

@@ -45,6 +45,7 @@ class Kernel : public Core {
   }
 
   __aicore__ inline void BindWorkspace(GM_ADDR workspace) {
+    if (tiling_->segments == 1) return;  // There may be none.
     partials_.SetGlobalBuffer(
         reinterpret_cast<__gm__ float*>(AscendC::GetUserWorkspace(workspace)));
   }

@@ -20,15 +20,17 @@ __aicore__ inline Vec Combine(const Vec& dst, const Vec& a, const Vec& b) {
 }
 
 // Reduces `count` runs of up to 64 elements, `src_step` apart, to values that are `dst_step` apart.
+// A maximum or minimum must start at an even place.
 template <Fold kFold>
 __aicore__ inline void FoldRuns(const Floats& dst, int32_t dst_step, const Floats& src,
                                 int32_t src_step, int32_t length, int32_t count) {
   constexpr AscendC::ReduceOrder kOrder = AscendC::ReduceOrder::ORDER_ONLY_VALUE;
   const int32_t blocks = src_step / kBlockFloats;
-  for (int32_t first = 0; first < count; first += kMaxRepeats) {
+  constexpr int32_t kBatch = kMaxRepeats / 2 * 2;
+  for (int32_t first = 0; first < count; first += kBatch) {
     const Floats to = dst[first * dst_step];
     const Floats from = src[first * src_step];
-    const int32_t repeats = Least(kMaxRepeats, count - first);
+    const int32_t repeats = Least(kBatch, count - first);
     // CANN 9.1 calls these ReduceRepeat, and keeps the names that older versions know.
     if constexpr (kFold == Fold::kSum) {
       AscendC::WholeReduceSum(to, from, length, repeats, dst_step, 1, blocks);
@@ -39,35 +41,6 @@ __aicore__ inline void FoldRuns(const Floats& dst, int32_t dst_step, const Float
     }
     Barrier();
   }
-}
-
-// One value per line. Each round leaves a 64th of the lanes in `work`, which is as large as `src`.
-template <Fold kFold>
-__aicore__ inline void FoldLanes(const Floats& dst, Floats src, Window window, Floats work) {
-  constexpr int32_t kRun = kRepeatFloats;
-  while (window.lanes > kRun) {
-    const int32_t runs = window.lanes / kRun;
-    const int32_t rest = window.lanes % kRun;
-    const int32_t lanes = runs + (rest != 0 ? 1 : 0);
-    const int32_t pitch = RoundUp(lanes, kBlockFloats);
-    // Whichever takes fewer instructions.
-    if (runs <= window.lines) {
-      for (int32_t run = 0; run < runs; ++run) {
-        FoldRuns<kFold>(work[run], pitch, src[run * kRun], window.pitch, kRun, window.lines);
-      }
-    } else {
-      for (int32_t line = 0; line < window.lines; ++line) {
-        FoldRuns<kFold>(work[line * pitch], 1, src[line * window.pitch], kRun, kRun, runs);
-      }
-    }
-    if (rest != 0) {
-      FoldRuns<kFold>(work[runs], pitch, src[runs * kRun], window.pitch, rest, window.lines);
-    }
-    src = work;
-    work = work[window.lines * pitch];
-    window = {window.lines, lanes, pitch};
-  }
-  FoldRuns<kFold>(dst, 1, src, window.pitch, window.lanes, window.lines);
 }
 
 // One value per lane, in the first line of `work`. Each round folds the lines in half.
@@ -83,6 +56,46 @@ __aicore__ inline void FoldLines(const Floats& work, Floats src, const Window& w
     Combine<kFold>({work, count}, {src, count}, {src[lines * pitch - count], count});
     src = work;
   }
+}
+
+// One value per line. `work` is as large as `src`.
+template <Fold kFold>
+__aicore__ inline void FoldLanes(const Floats& dst, Floats src, Window window, Floats work) {
+  constexpr int32_t kRun = kRepeatFloats;
+  // Long lines go one by one. Each round leaves a 64th of their lanes.
+  while (window.lanes / kRun > window.lines) {
+    const int32_t runs = window.lanes / kRun;
+    const int32_t rest = window.lanes % kRun;
+    // To put the rest's maximum at an even place, that of the last run may be there twice.
+    const int32_t twice = kFold != Fold::kSum && rest != 0 ? runs % 2 : 0;
+    const int32_t lanes = runs + twice + (rest != 0 ? 1 : 0);
+    const int32_t pitch = RoundUp(lanes, kBlockFloats);
+    for (int32_t line = 0; line < window.lines; ++line) {
+      const Floats to = work[line * pitch];
+      const Floats from = src[line * window.pitch];
+      FoldRuns<kFold>(to, 1, from, kRun, kRun, runs - twice);
+      if (twice != 0) FoldRuns<kFold>(to[runs - 1], 1, from[(runs - 1) * kRun], 0, kRun, 2);
+    }
+    if (rest != 0) {
+      FoldRuns<kFold>(work[lanes - 1], pitch, src[runs * kRun], window.pitch, rest, window.lines);
+    }
+    src = work;
+    work = work[window.lines * pitch];
+    window = {window.lines, lanes, pitch};
+  }
+  if (window.lanes <= kRun) {
+    FoldRuns<kFold>(dst, 1, src, window.pitch, window.lanes, window.lines);
+    return;
+  }
+  // Short lines go together. Each of their runs leaves a line in `work`, with a lane for each.
+  const Window parts = {(window.lanes + kRun - 1) / kRun, window.lines,
+                        RoundUp(window.lines, kBlockFloats)};
+  for (int32_t run = 0; run < parts.lines; ++run) {
+    FoldRuns<kFold>(work[run * parts.pitch], 1, src[run * kRun], window.pitch,
+                    Least(kRun, window.lanes - run * kRun), window.lines);
+  }
+  FoldLines<kFold>(work, work, parts);
+  Copy({dst, window.lines}, {work, window.lines});
 }
 
 // Fills every line of `dst` with its first.
