@@ -69,6 +69,16 @@ def test_a_fused_model_gets_the_same_ops_with_the_promised_tmp_buffers(tmp_path)
     assert f"Ascend fast row: {256 * rows} * ceildiv(" in promise
 
 
+def test_serves_the_op_types_and_ports_of_a_ge_graph(tmp_path):
+    model = ROOT / "examples/ge_rms_norm.txt"
+    run("fuse", model, "-o", tmp_path / "fused.txt", "--emit", "fused")
+    text = (tmp_path / "fused.txt").read_text()
+    (op,) = fused_ops(model, "-o", tmp_path / "ops")
+    assert re.findall(r'type: "(Fused\w+)"', text) == [op["type"]]
+    for port in op["inputs"] + op["outputs"]:
+        assert f's: "{port["name"]}"' in text
+
+
 def test_a_region_without_a_kernel_is_reported(tmp_path):
     text = """<ir_version: 9, opset_import: ["" : 13]>
         g (uint32[4, 8] x) => (float[4, 1] y) {
