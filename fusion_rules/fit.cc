@@ -176,8 +176,10 @@ class Fitter {
       });
       if (needed == results.end()) continue;
       const ValueId id = site_.body.ValueOf(site_.flow.imported(), *needed);
-      const bool reduces = site_.flow.imported().nodes[node].reduction >= 0;
-      if ((reduces && absl::c_linear_search(match_.cone.values, id)) ||
+      const ImportedNode& info = site_.flow.imported().nodes[node];
+      // Nor may a node with a control edge, which the op would not have.
+      if (!info.removable ||
+          (info.reduction >= 0 && absl::c_linear_search(match_.cone.values, id)) ||
           std::ranges::any_of(results,
                               [&](int v) { return v != kAbsent && Holds(fit.outputs, v); })) {
         return Refuse("does not give the values in between, which other nodes read");

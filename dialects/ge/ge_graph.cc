@@ -18,7 +18,7 @@ constexpr std::pair<int, DType> kTypes[] = {
 struct Format {
   int number;
   std::string_view name;
-  bool plain;
+  bool plain;  // It only names the axes of a dense row-major tensor.
 };
 
 constexpr int kOtherFormat = 0xff;
@@ -85,9 +85,17 @@ int ParseGeFormat(std::string_view name) {
   return found == std::end(kFormats) ? kOtherFormat : found->number;
 }
 
-bool IsPlainGeFormat(int format) {
-  const Format* found = FindFormat(format);
-  return found != nullptr && found->plain;
+bool IsInDeviceLayout(const GeDesc& desc) {
+  const Format* found = FindFormat(desc.format);
+  if (found == nullptr || !found->plain) return true;
+  const auto names_axes = [](int format) {
+    return format != kGeFormatNd && format != kGeFormatUnset;
+  };
+  const bool transposed = names_axes(desc.format) && names_axes(desc.origin_format) &&
+                          desc.format != desc.origin_format;
+  const bool padded = !desc.origin_dims.empty() && desc.origin_dims != Ints{kGeUnknownRank} &&
+                      desc.origin_dims.size() != desc.dims.size();
+  return transposed || padded;
 }
 
 }  // namespace fusewell

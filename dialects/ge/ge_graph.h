@@ -29,10 +29,8 @@ int ToGeType(DType dtype);
 
 // "ND", "NC1HWC0", ...
 std::string GeFormatName(int format);
-// A name that is not known gives a format that is not plain.
+// A name that is not known counts as a device layout.
 int ParseGeFormat(std::string_view name);
-// Whether the format only names the axes of a dense row-major tensor.
-bool IsPlainGeFormat(int format);
 
 struct GePort {
   std::string node;  // Empty for an input that is not connected.
@@ -52,12 +50,16 @@ struct GeDesc {
   bool inferred = false;
   int format = kGeFormatNd;
   int origin_format = kGeFormatNd;
-  Ints range;  // The least and the greatest extent of each axis, in pairs; or empty.
+  Ints origin_dims;  // The shape that axes refer to. Empty if not set.
+  Ints range;        // The least and the greatest extent of each axis, in pairs; or empty.
   // One expression per axis, where GE's symbolic inference or torchair recorded them.
   std::optional<std::vector<std::string>> extents;
   // The result that this one stands for, where a fusion has recorded it.
   std::optional<GePort> origin;
 };
+
+// Whether the tensor is stored otherwise than the ops' attributes see it.
+bool IsInDeviceLayout(const GeDesc& desc);
 
 struct GeInput {
   GePort from;

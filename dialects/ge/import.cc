@@ -52,13 +52,13 @@ int64_t IndexOf(const GeNode& node, std::string_view attribute) {
   return index != nullptr ? *index : INT64_MAX;
 }
 
-// The first layout among the node's ports that is not plain.
+// The first layout among the node's ports that is a device's.
 std::optional<int> DeviceFormat(const GeNode& node) {
   for (const GeInput& input : node.inputs) {
-    if (!input.from.node.empty() && !IsPlainGeFormat(input.desc.format)) return input.desc.format;
+    if (!input.from.node.empty() && IsInDeviceLayout(input.desc)) return input.desc.format;
   }
   for (const GeDesc& output : node.outputs) {
-    if (!IsPlainGeFormat(output.format)) return output.format;
+    if (IsInDeviceLayout(output)) return output.format;
   }
   return std::nullopt;
 }
@@ -172,6 +172,8 @@ class Importer {
       const GeNode& source = graph_.nodes[result_.ends[value].node];
       if (IsBackEdge(source.type)) continue;
       node.inputs.back() = value;
+      const GeDesc& given = source.outputs[input.from.index];
+      if (node.domain.empty() && IsInDeviceLayout(given)) node.domain = GeFormatName(given.format);
       const Type& type = host_.values[value].type;
       if (input.desc.inferred && type.dtype != DType::kOther &&
           FromGeType(input.desc.dtype) != type.dtype) {

@@ -69,6 +69,8 @@ GeDesc ReadDesc(const TensorDescriptor& descriptor) {
   for (const auto& row : Get(attributes, "shape_range").list_list_int().list_list_i()) {
     if (row.list_i_size() == 2) desc.range.insert(desc.range.end(), {row.list_i(0), row.list_i(1)});
   }
+  const auto& origin_dims = Get(attributes, "origin_shape").list().i();
+  desc.origin_dims.assign(origin_dims.begin(), origin_dims.end());
   desc.extents = ReadExtents(descriptor);
   const std::string& origin = Get(attributes, kOriginName).s();
   if (!origin.empty())

@@ -93,6 +93,16 @@ TEST(GeRewrite, ANodeThatMustRunInBetweenStopsTheFusion) {
   EXPECT_EQ(TextOf(Fuse(g).after.model), TextOf(g.model));
 }
 
+TEST(GeRewrite, TheWorkOfANodeWithAControlEdgeIsNotRepeatedWithoutIt) {
+  Sketch g;
+  g.Data("x", {4, 8});
+  g.Standardize("x");
+  g.Op("first", "NoOp", {}, {}, 0);
+  g["d"].add_input("first:-1");
+  g.Output({"y", "d"});
+  EXPECT_EQ(Fuse(g).after["y"].input(0), "d:0");
+}
+
 // Constant folding leaves these where it replaces a Shape.
 TEST(GeRewrite, AConstantThatWaitsForTheRegionMakesNoCycle) {
   Sketch g;
@@ -189,6 +199,16 @@ TEST(GeRewrite, DeviceLayoutsAreLeft) {
       EXPECT_THAT(ReasonsOf(fused.report), HasSubstr(std::string("device layout ") + layout));
     }
   }
+}
+
+TEST(GeRewrite, ATensorThatIsStoredTransposedIsInADeviceLayoutToo) {
+  Sketch g = SoftmaxSketch();
+  *g["x"].mutable_output_desc(0) = ge_file::WriteDesc({.dtype = kGeFloat,
+                                                       .dims = {1, 8, 4, 4},
+                                                       .inferred = true,
+                                                       .format = ParseGeFormat("NCHW"),
+                                                       .origin_format = ParseGeFormat("NHWC")});
+  EXPECT_THAT(ReasonsOf(Fuse(g).report), HasSubstr("device layout NCHW"));
 }
 
 TEST(GeRewrite, ATypeThatWasNeverInferredIsNotTakenForFloat) {
