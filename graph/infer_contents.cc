@@ -149,6 +149,16 @@ absl::StatusOr<std::optional<Shape>> Fold(const Graph& graph, const Node& node, 
   }
 }
 
+// A broadcast of unknown length may be as long as a tensor's axis. One whose length waits for a
+// rank is decided once that is known: a stored program has no ranks.
+bool IsLongBroadcast(const Graph& graph, const Node& node) {
+  if (node.op != Op::kBroadcast) return false;
+  const Node& shape = graph[node.args[1]];
+  const bool is_rank = shape.op == Op::kShape && graph[shape.args[0]].is_static &&
+                       IsExact(graph[shape.args[0]].type.dtype);
+  return shape.contents && !is_rank;
+}
+
 }  // namespace
 
 absl::Status InferContents(const Graph& graph, Node& node) {
@@ -164,10 +174,7 @@ absl::Status InferContents(const Graph& graph, Node& node) {
 
   const std::optional<Shape>& shape = node.type.shape;
   const std::optional<int64_t> length = shape ? ElementCount(*shape).constant() : std::nullopt;
-  // A broadcast may be as long as a tensor's axis, unless it is known to be short. One whose length
-  // waits for a rank is decided once that is known: a stored program has no ranks.
-  const bool may_be_long =
-      length ? *length > kMaxLength : node.op == Op::kBroadcast && graph[node.args[1]].contents;
+  const bool may_be_long = length ? *length > kMaxLength : IsLongBroadcast(graph, node);
   node.is_static = Folds(node.op) && node.type.dtype != DType::kU64 && !may_be_long &&
                    (!shape || shape->size() <= 1);
   if (node.is_static && length) {

@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <cmath>
 #include <limits>
 #include <memory>
@@ -82,6 +83,17 @@ Val Flatten(Call& c) {
   return Reshape(c[0], Concat({Extent(c[0], 0, axis), Extent(c[0], axis)}), /*zero_copies=*/false);
 }
 
+// Repeating only axes of extent 1 is a broadcast.
+Val Tile(Call& c) {
+  const std::optional<Shape> shape = c[0].node().type.shape;
+  const std::optional<Shape> repeats = c[1].node().contents;
+  const auto broadcasts = [](const Expr& dim, const Expr& times) { return dim == 1 || times == 1; };
+  if (!shape || !repeats || !std::ranges::equal(*shape, *repeats, broadcasts)) {
+    return c.Refuse("it may repeat an axis that is longer than 1");
+  }
+  return Broadcast(c[0], c[1]);
+}
+
 Val SqueezeOp(Call& c) {
   const std::optional<Ints> axes = c.Axes(/*input_since=*/13);
   if (axes && axes->empty()) return c.Refuse("runtimes disagree about its empty list of axes");
@@ -100,6 +112,7 @@ std::vector<Definition> ShapeOps() {
       {"Reshape", [](Call& c) { return Reshape(c[0], c[1], c.Int("allowzero", 0) == 0); }},
       {"Flatten", Flatten},
       {"Expand", [](Call& c) { return Broadcast(c[0], c[1]); }},
+      {"Tile", Tile},
       {"Squeeze", SqueezeOp},
       {"Unsqueeze", UnsqueezeOp},
       {"Transpose", [](Call& c) { return Transpose(c[0], c.Get("perm", Ints())); }},

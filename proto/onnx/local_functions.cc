@@ -18,6 +18,9 @@ using onnx::NodeProto;
 constexpr double kBytesPerNode = 2048;
 constexpr double kMaxExpandedNodes = 500'000;
 
+// Attributes can be passed down and multiplied, so their copies have a limit of their own.
+constexpr size_t kMaxCopiedMebibytes = 64;
+
 FunctionId IdOf(const FunctionProto& function) {
   return {function.domain(), function.name(), function.overload()};
 }
@@ -33,8 +36,9 @@ const AttributeProto* Named(const google::protobuf::RepeatedPtrField<AttributePr
 // Turns copies of a function's nodes into the nodes of one call.
 class Binder {
  public:
-  Binder(Document& document, const FunctionProto& function, const NodeProto& call)
-      : document_(document), function_(function), call_(call) {
+  Binder(Document& document, const FunctionProto& function, const NodeProto& call,
+         size_t& copied_bytes)
+      : document_(document), function_(function), call_(call), copied_bytes_(copied_bytes) {
     const auto result = std::find_if(call.output().begin(), call.output().end(),
                                      [](const std::string& name) { return !name.empty(); });
     prefix_ = !call.name().empty() || result == call.output().end() ? call.name() : *result;
@@ -100,7 +104,8 @@ class Binder {
       if (attribute.ref_attr_name().empty()) continue;
       const AttributeProto* given = Named(call_.attribute(), attribute.ref_attr_name());
       if (given == nullptr) given = Named(function_.attribute_proto(), attribute.ref_attr_name());
-      if (given == nullptr) continue;
+      if (given == nullptr || copied_bytes_ >> 20 >= kMaxCopiedMebibytes) continue;
+      copied_bytes_ += given->ByteSizeLong();
       const std::string name = attribute.name();
       attribute = *given;
       attribute.set_name(name);
@@ -112,6 +117,7 @@ class Binder {
   Document& document_;
   const FunctionProto& function_;
   const NodeProto& call_;
+  size_t& copied_bytes_;
   std::string prefix_;
   absl::flat_hash_map<std::string, std::string> values_;
 };
@@ -190,7 +196,9 @@ absl::StatusOr<std::vector<NodeProto*>> LocalFunctions::Instantiate(const NodePr
   if (call.input_size() > function.input_size() || call.output_size() > function.output_size()) {
     return Invalid("a call of the function '", function.name(), "' has too many inputs or outputs");
   }
-  return Binder(document_, function, call).Run();
+  std::vector<NodeProto*> nodes = Binder(document_, function, call, copied_bytes_).Run();
+  if (copied_bytes_ >> 20 < kMaxCopiedMebibytes) return nodes;
+  return Invalid("its function calls pass more than ", kMaxCopiedMebibytes, " MiB of attributes");
 }
 
 std::set<FunctionId> LocalFunctions::Reachable(std::set<FunctionId> roots) const {

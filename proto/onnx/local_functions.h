@@ -46,6 +46,7 @@ class LocalFunctions {
   std::set<const onnx::FunctionProto*> expandable_;
   std::map<const onnx::FunctionProto*, double> sizes_;
   std::set<FunctionId> in_use_;
+  size_t copied_bytes_ = 0;  // Of the attributes that calls have passed.
 };
 
 }  // namespace fusewell::onnx_file

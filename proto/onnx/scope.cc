@@ -124,6 +124,11 @@ class Reader {
       if (index_.contains(sparse.values().name())) continue;
       FW_ASSIGN_OR_RETURN(const int value, Define(sparse.values().name()));
       host_.values[value].type.dtype = TypeOf(sparse.values()).dtype;
+      host_.values[value].is_constant = true;
+      // It is never loaded, but its bytes are compared.
+      auto* bytes = google::protobuf::Arena::Create<onnx::TensorProto>(&document_.arena());
+      bytes->set_raw_data(sparse.SerializeAsString());
+      scope_->values[value].tensor = bytes;
     }
     for (int value = 0; value < graph.input_size(); ++value) {
       if (!host_.values[value].is_constant) host_.inputs.push_back(value);

@@ -88,11 +88,7 @@ def node(op_type, *args, outputs=1, domain="", **attributes):
     typed = [a for a in args[op_type == "Where" :] if isinstance(a, Value)]
     dtype = typed[0].dtype if typed else F32
     inputs = [
-        const(a, I64)
-        if isinstance(a, list)
-        else const(a, dtype)
-        if np.isscalar(a)
-        else a
+        const(a, I64) if isinstance(a, list) else const(a, dtype) if np.isscalar(a) else a
         for a in args
     ]
     if op_type in PREDICATES:
@@ -103,10 +99,7 @@ def node(op_type, *args, outputs=1, domain="", **attributes):
         dtype = inputs[1].dtype
     elif op_type == "ConstantOfShape":
         dtype = attributes["value"].data_type if attributes else F32
-    results = [
-        Value(Scope.current.name("v"), attributes.get("to", dtype))
-        for _ in range(outputs)
-    ]
+    results = [Value(Scope.current.name("v"), attributes.get("to", dtype)) for _ in range(outputs)]
     Scope.current.nodes.append(
         helper.make_node(
             op_type,
@@ -137,9 +130,7 @@ def _with_axes(op_type, input_since, x, axes, **attributes):
 
 
 def reduce(kind, x, axes=(-1,), keep=1):
-    return _with_axes(
-        "Reduce" + kind, 13 if kind == "Sum" else 18, x, axes, keepdims=keep
-    )
+    return _with_axes("Reduce" + kind, 13 if kind == "Sum" else 18, x, axes, keepdims=keep)
 
 
 def unsqueeze(x, *axes):
@@ -177,9 +168,7 @@ def standardize(x, axes=(-1,), eps=1e-5):
 
 
 def layer_norm(x, length=24):
-    return standardize(x) * weight(length, dtype=x.dtype) + weight(
-        length, dtype=x.dtype
-    )
+    return standardize(x) * weight(length, dtype=x.dtype) + weight(length, dtype=x.dtype)
 
 
 def rms(x, eps=1e-6):
@@ -224,8 +213,7 @@ def build(function, opset=18, **inputs):
     return helper.make_model(
         graph,
         ir_version=helper.find_min_ir_version_for(imports),
-        opset_imports=imports
-        + [helper.make_opsetid(domain, 1) for domain in sorted(domains)],
+        opset_imports=imports + [helper.make_opsetid(domain, 1) for domain in sorted(domains)],
     )
 
 

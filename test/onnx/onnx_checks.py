@@ -62,9 +62,7 @@ class Fused:
 
     @property
     def meanings(self):
-        return sorted(
-            g["meaning"] for g in self.report["fused"] for _ in g["instances"]
-        )
+        return sorted(g["meaning"] for g in self.report["fused"] for _ in g["instances"])
 
     @property
     def reasons(self):
@@ -84,15 +82,11 @@ def session(model, kernels=False, optimize=False):
     options.intra_op_num_threads = 1
     options.log_severity_level = 3
     if not optimize:
-        options.graph_optimization_level = (
-            onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
-        )
+        options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
     if kernels:
         options.register_custom_ops_library(str(LIBRARY))
     source = model.SerializeToString() if isinstance(model, onnx.ModelProto) else model
-    return onnxruntime.InferenceSession(
-        source, options, providers=["CPUExecutionProvider"]
-    )
+    return onnxruntime.InferenceSession(source, options, providers=["CPUExecutionProvider"])
 
 
 def run(model, feeds, kernels=False):
@@ -107,9 +101,7 @@ def random_feeds(model, **symbols):
             continue
         type_ = value.type.tensor_type
         shape = [
-            d.dim_value
-            if d.HasField("dim_value")
-            else (SYMBOLS | symbols).get(d.dim_param, 4)
+            d.dim_value if d.HasField("dim_value") else (SYMBOLS | symbols).get(d.dim_param, 4)
             for d in type_.shape.dim
         ]
         x = random.normal(0.5, 2, shape)
@@ -156,10 +148,7 @@ def check(model, *feeds, flags=(), valid=True):
     sessions = [session(fused.model)]
     if fused.model.functions:
         sessions.append(session(fused.model, kernels=True))
-    half = any(
-        v.type.tensor_type.elem_type == onnx.TensorProto.FLOAT16
-        for v in model.graph.input
-    )
+    half = any(v.type.tensor_type.elem_type == onnx.TensorProto.FLOAT16 for v in model.graph.input)
     for one in feeds or [random_feeds(model)]:
         expected = original.run(None, one)
         for rewritten in sessions:
@@ -177,9 +166,7 @@ def assert_refused(path, cause, *flags):
     """The command fails with one line that names the file and the cause, and writes nothing."""
     before = set(path.parent.iterdir())
     output = path.parent / "out.onnx"
-    result = command(
-        "fuse", path, "-o", output, *flags, limits={resource.RLIMIT_CPU: 20}
-    )
+    result = command("fuse", path, "-o", output, *flags, limits={resource.RLIMIT_CPU: 20})
     assert result.returncode == 3, result.stderr
     assert len(result.stderr.splitlines()) == 1, result.stderr
     assert path.name in result.stderr

@@ -17,9 +17,7 @@ def good():
 def refuses(tmp_path):
     def check(contents, cause):
         path = tmp_path / "bad.onnx"
-        path.write_bytes(
-            contents if isinstance(contents, bytes) else contents.SerializeToString()
-        )
+        path.write_bytes(contents if isinstance(contents, bytes) else contents.SerializeToString())
         assert_refused(path, cause)
 
     return check
@@ -115,13 +113,17 @@ def test_graphs_nested_past_the_limit(refuses):
 
 def chain_of_functions(depth, body):
     header = '<domain: "local", opset_import: ["" : 18, "local" : 1]>'
-    functions = [
-        f"{header} F{i} (x) => (y) {{ {body.format(i + 1)} }}" for i in range(depth)
-    ]
+    functions = [f"{header} F{i} (x) => (y) {{ {body.format(i + 1)} }}" for i in range(depth)]
     last = f"{header} F{depth} (x) => (y) {{ y = Neg(x) }}"
-    return parse(
-        "g (float[4] x) => (float[4] y) { y = local.F0(x) }" + "".join(functions) + last
+    return parse("g (float[4] x) => (float[4] y) { y = local.F0(x) }" + "".join(functions) + last)
+
+
+def test_an_attribute_that_calls_multiply(refuses):
+    model = chain_of_functions(
+        12, "t = local.F{0} <a: string = @a> (x)  y = local.F{0} <a: string = @a> (t)"
     )
+    model.graph.node[0].attribute.append(helper.make_attribute("a", "x" * 2**20))
+    refuses(model, "MiB of attributes")
 
 
 def test_functions_that_never_end(refuses):

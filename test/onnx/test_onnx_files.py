@@ -68,9 +68,7 @@ def test_beside_the_original_the_weights_are_shared(source, name):
 
 @pytest.mark.parametrize("one_file", [True, False])
 @pytest.mark.parametrize("flags", [(), ("--emit", "builtin", "--opset", "21")])
-def test_in_another_folder_the_model_opens_without_the_original(
-    tmp_path, one_file, flags
-):
+def test_in_another_folder_the_model_opens_without_the_original(tmp_path, one_file, flags):
     source = tmp_path / "a" / "model.onnx"
     save_external(model_with_weights(), source, all_tensors_to_one_file=one_file)
     assert fuse_file(source, tmp_path / "out.onnx", *flags)["fused"]
@@ -88,9 +86,7 @@ def test_weights_of_an_earlier_output_are_reused_or_left_alone(source, tmp_path)
     fuse_file(source, output)
     assert output.read_bytes() == first
     (tmp_path / "copy.onnx").write_bytes(first)
-    fuse_file(
-        save_external(model_with_weights(2), tmp_path / "other" / "model.onnx"), output
-    )
+    fuse_file(save_external(model_with_weights(2), tmp_path / "other" / "model.onnx"), output)
     assert_same_model(output, layers=2)
     assert_same_model(tmp_path / "copy.onnx")
 
@@ -154,27 +150,18 @@ def test_bad_external_data_is_refused(source, entries, cause):
 
 
 def test_the_output_may_not_replace_the_weights(tmp_path):
-    source = save_external(
-        model_with_weights(), tmp_path / "model.onnx", location="out.onnx"
-    )
-    assert (
-        "keeps its weights"
-        in command("fuse", source, "-o", tmp_path / "out.onnx").stderr
-    )
+    source = save_external(model_with_weights(), tmp_path / "model.onnx", location="out.onnx")
+    assert "keeps its weights" in command("fuse", source, "-o", tmp_path / "out.onnx").stderr
     assert_same_model(source)
 
 
 @pytest.mark.parametrize("external", [True, False])
-def test_a_write_that_fails_midway_leaves_the_old_output_whole(
-    source, tmp_path, external
-):
+def test_a_write_that_fails_midway_leaves_the_old_output_whole(source, tmp_path, external):
     if not external:
         onnx.save(model_with_weights(), source)
     output = tmp_path / "out.onnx"
     output.write_bytes(b"old")
-    result = command(
-        "fuse", source, "-o", output, limits={resource.RLIMIT_FSIZE: 50_000}
-    )
+    result = command("fuse", source, "-o", output, limits={resource.RLIMIT_FSIZE: 50_000})
     assert result.returncode != 0
     assert output.read_bytes() == b"old"
     assert names_in(tmp_path) == ["out.onnx", "source"]
@@ -188,9 +175,7 @@ def test_a_full_disk_is_reported(tmp_path):
 
 
 def test_weights_beyond_protobufs_limit_are_never_loaded(tmp_path):
-    model = build(
-        lambda x, w: op.MatMul(layer_norm(x, 1024), w), x=f32(1, 1024), w=f32()
-    )
+    model = build(lambda x, w: op.MatMul(layer_norm(x, 1024), w), x=f32(1, 1024), w=f32())
     del model.graph.input[1]
     tensor = model.graph.initializer.add(name="w", data_type=F32, dims=[1024, 2**20])
     tensor.data_location = onnx.TensorProto.EXTERNAL

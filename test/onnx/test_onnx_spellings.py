@@ -442,6 +442,39 @@ def stable_logaddexp(a, b):
 # Written by hand.
 
 
+def expanded_softmax(x, expand):
+    e = op.Exp(x - expand(peak(x)))
+    return e / expand(total(e))
+
+
+def torch_expand(x, shape):
+    ones = op.ConstantOfShape(op.Shape(shape), value=helper.make_tensor("", I64, [1], [1]))
+    return op.Expand(x, op.Where(op.Equal(shape, ones * -1), ones, shape))
+
+
+@spelling("softmax", "Softmax", opset=13)
+def softmax_expanded_to_a_shape(x):
+    return expanded_softmax(x, lambda v: torch_expand(v, op.Reshape(op.Shape(x), [-1])))
+
+
+@spelling("softmax", "Softmax", opset=13, x=f32("batch", "width"))
+def softmax_expanded_to_a_list_of_sizes(x):
+    width = unsqueeze(op.Gather(op.Shape(x), const(1, I64)), 0)
+    return expanded_softmax(x, lambda v: torch_expand(v, op.Concat([-1], width, axis=0)))
+
+
+@spelling("softmax", "Softmax")
+def softmax_tiled(x):
+    return expanded_softmax(x, lambda v: op.Tile(v, [1, 1, N]))
+
+
+@spelling("softmax", "Softmax", opset=13, x=f32("batch", "width"))
+def softmax_repeated_by_torch(x):
+    times = op.Concat([1], op.Slice(op.Shape(x), [1], [2]), axis=0)
+    ones = op.ConstantOfShape(op.Shape(times), value=helper.make_tensor("", I64, [1], [1]))
+    return expanded_softmax(x, lambda v: op.Tile(op.Expand(v, ones), times))
+
+
 @spelling("softmax", "Softmax")
 def softmax_adding_the_negated_maximum(x):
     e = op.Exp(-peak(x, (2,)) + x)

@@ -191,6 +191,21 @@ def test_verify_follows_functions_and_branches(tmp_path):
     assert result.returncode == 0, result.stdout
 
 
+def test_a_sparse_weight_is_kept_and_compared(tmp_path):
+    def with_weight(value):
+        model = build(lambda x: softmax(x + Value("w", F32)), x=f32(2, 4))
+        values = helper.make_tensor("w", F32, [1], [value])
+        indices = helper.make_tensor("", I64, [1], [2])
+        model.graph.sparse_initializer.append(helper.make_sparse_tensor(values, indices, [4]))
+        return model
+
+    onnx.save(check(with_weight(1), valid=False).model, tmp_path / "fused.onnx")
+    for value, status in ((1, 0), (2, 1)):
+        onnx.save(with_weight(value), tmp_path / "model.onnx")
+        result = command("verify", tmp_path / "model.onnx", tmp_path / "fused.onnx")
+        assert result.returncode == status, result.stdout
+
+
 def test_repeated_layers_share_one_function():
     def formula(x):
         for _ in range(3):

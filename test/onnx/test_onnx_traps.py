@@ -88,6 +88,12 @@ def sum_reshaped_onto_the_wrong_axis(x, y):
 
 
 @trap
+def tiles_of_a_longer_axis(x, y):
+    e = op.Exp(x - peak(x))
+    return e / op.Tile(total(op.Reshape(e, [N, N, 2, 3]), keep=0), [1, 1, 3])
+
+
+@trap
 def sum_transposed(x, y):
     e = op.Exp(x - peak(x))
     return e / op.Transpose(total(e), perm=[1, 0, 2])
