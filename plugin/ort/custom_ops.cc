@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <array>
-#include <atomic>
 #include <deque>
 #include <numeric>
 #include <optional>
@@ -73,10 +72,10 @@ NodeRunner MakeRunner(const Ort::ConstKernelInfo& info) {
     std::vector<Type> input_types(info.GetInputCount());
     std::vector<Type> output_types(info.GetOutputCount());
     for (size_t i = 0; i < input_types.size(); ++i) {
-      input_types[i] = TypeOf(info.GetInputTypeInfo(i).GetConst(), {});
+      input_types[i] = TypeOf(info.GetInputTypeInfo(i).GetConst());
     }
     for (size_t i = 0; i < output_types.size(); ++i) {
-      output_types[i] = TypeOf(info.GetOutputTypeInfo(i).GetConst(), {});
+      output_types[i] = TypeOf(info.GetOutputTypeInfo(i).GetConst());
     }
     auto program =
         ProgramFor(info.GetAttribute<std::string>(kProgramAttribute.data()), input_types);
@@ -110,8 +109,6 @@ void InferShapes(OrtShapeInferContext* context) {
   std::string text;
   Ort::ThrowOnError(Ort::ConstOpAttr(attribute).GetValue(text));
 
-  // ONNX Runtime takes dimensions of one name to be equal, so a made-up name is used only once.
-  static std::atomic<int64_t> next_name = 0;
   size_t count = 0;
   Ort::ThrowOnError(api.ShapeInferContext_GetInputCount(context, &count));
   std::vector<Type> types;
@@ -119,8 +116,7 @@ void InferShapes(OrtShapeInferContext* context) {
   for (size_t i = 0; i < count; ++i) {
     OrtTensorTypeAndShapeInfo* info = nullptr;
     Ort::ThrowOnError(api.ShapeInferContext_GetInputTypeShape(context, i, &info));
-    const Type& type = types.emplace_back(
-        TypeOf(Ort::ConstTensorTypeAndShapeInfo(info), absl::StrCat("fusewell", next_name++)));
+    const Type& type = types.emplace_back(TypeOf(Ort::ConstTensorTypeAndShapeInfo(info)));
     // Here a tensor of unknown rank looks like a scalar.
     if (!type.shape || type.shape->empty()) return;
     shapes.push_back(type.shape);

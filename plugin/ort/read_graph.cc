@@ -53,7 +53,7 @@ std::optional<Attribute> ReadAttribute(const Ort::ConstOpAttr& attribute) {
 
 HostValue ReadValue(const Ort::ConstValueInfo& info) {
   HostValue value{.name = info.GetName()};
-  value.type = TypeOf(info.TypeInfo(), value.name);
+  value.type = TypeOf(info.TypeInfo());
   value.is_output = info.IsGraphOutput();
   // An initializer that is also a graph input has a value too, but a caller may override it.
   value.is_constant = info.IsConstantInitializer();

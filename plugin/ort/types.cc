@@ -3,11 +3,12 @@
 #include <vector>
 
 #include "dialects/onnx/dialect.h"
+#include "dialects/onnx/dim_param.h"
 #include "graph/host_graph.h"
 
 namespace fusewell::ort {
 
-Type TypeOf(const Ort::ConstTensorTypeAndShapeInfo& info, std::string_view prefix) {
+Type TypeOf(const Ort::ConstTensorTypeAndShapeInfo& info) {
   Type type{.dtype = FromOnnxType(info.GetElementType())};
   if (!info.HasShape()) return type;
   const Ints dims = info.GetShape();
@@ -16,18 +17,16 @@ Type TypeOf(const Ort::ConstTensorTypeAndShapeInfo& info, std::string_view prefi
   for (size_t axis = 0; axis < dims.size(); ++axis) {
     if (dims[axis] >= 0) {
       shape.emplace_back(dims[axis]);
-    } else if (names[axis] != nullptr && *names[axis] != '\0') {
-      shape.push_back(Expr::Symbol(names[axis]));
     } else {
-      shape.push_back(Expr::Symbol(absl::StrCat(prefix, ".", axis)));
+      shape.push_back(FromDimParam(names[axis] == nullptr ? "" : names[axis]));
     }
   }
   return type;
 }
 
-Type TypeOf(const Ort::ConstTypeInfo& info, std::string_view prefix) {
+Type TypeOf(const Ort::ConstTypeInfo& info) {
   if (info == nullptr || info.GetONNXType() != ONNX_TYPE_TENSOR) return {};
-  return TypeOf(info.GetTensorTypeAndShapeInfo(), prefix);
+  return TypeOf(info.GetTensorTypeAndShapeInfo());
 }
 
 bool IsWorthLoading(const Type& type) {
@@ -38,7 +37,7 @@ bool IsWorthLoading(const Type& type) {
 
 std::shared_ptr<const Tensor> Load(const Ort::ConstValue& value) {
   const Ort::TensorTypeAndShapeInfo info = value.GetTensorTypeAndShapeInfo();
-  const Type type = TypeOf(info.GetConst(), {});
+  const Type type = TypeOf(info.GetConst());
   if (!IsWorthLoading(type)) return nullptr;
   const std::string_view bytes(static_cast<const char*>(value.GetTensorRawData()),
                                value.GetTensorSizeInBytes());

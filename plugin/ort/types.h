@@ -2,7 +2,6 @@
 #pragma once
 
 #include <memory>
-#include <string_view>
 
 #include "graph/tensor.h"
 #include "graph/type.h"
@@ -10,10 +9,9 @@
 
 namespace fusewell::ort {
 
-// A dimension with neither a value nor a name gets a symbol that starts with `prefix`.
-Type TypeOf(const Ort::ConstTensorTypeAndShapeInfo& info, std::string_view prefix);
+Type TypeOf(const Ort::ConstTensorTypeAndShapeInfo& info);
 // Anything but a tensor is of the type kOther.
-Type TypeOf(const Ort::ConstTypeInfo& info, std::string_view prefix);
+Type TypeOf(const Ort::ConstTypeInfo& info);
 
 // Whether a constant of this type is one whose contents the pass wants.
 bool IsWorthLoading(const Type& type);

@@ -6,6 +6,7 @@
 
 #include "absl/container/flat_hash_map.h"
 #include "dialects/onnx/dialect.h"
+#include "dialects/onnx/dim_param.h"
 #include "fusion_rules/import.h"
 #include "graph/infer.h"
 #include "graph/status.h"
@@ -30,7 +31,7 @@ class Dimensions {
       } else if (const auto found = meanings_.find(dim.dim_param()); found != meanings_.end()) {
         shape.push_back(found->second);
       } else {
-        shape.push_back(IsName(dim.dim_param()) ? Expr::Symbol(dim.dim_param()) : UnknownDim());
+        shape.push_back(FromDimParam(dim.dim_param()));
       }
     }
     return type;
@@ -55,11 +56,6 @@ class Dimensions {
   }
 
  private:
-  // Tools write the others for any unknown dimension, so two of them need not be equal.
-  static bool IsName(std::string_view name) {
-    return !name.empty() && name[0] != '?' && name != "*" && name != "-1" && name != "None";
-  }
-
   absl::flat_hash_map<std::string, Expr> meanings_;
 };
 

@@ -190,3 +190,22 @@ def test_float16_between_ops_that_onnx_runtime_computes_in_float32(way, shape):
     session = way(model)
     assert ort.reductions_on_cpu(session) == []
     ort.assert_same_results(session, model, feeds)
+
+
+@pytest.mark.parametrize("placeholder", ["None", "?", "-1", "*"])
+def test_dimensions_with_one_placeholder_for_a_name_may_differ(way, placeholder):
+    # This would be the variance if the rows were as many as they are long.
+    model = ort.parse("""
+        g (float[a, b] x) => (float[c, 1] y) {
+            axes = Constant<value_ints = [1]>()
+            mean = ReduceMean(x, axes)
+            centred = Sub(x, mean)
+            square = Mul(centred, centred)
+            total = ReduceSum(square, axes)
+            rows = Shape<end = 1>(x)
+            count = Cast<to = 1>(rows)
+            y = Div(total, count)
+        }""")
+    for dim in model.graph.input[0].type.tensor_type.shape.dim:
+        dim.dim_param = placeholder
+    ort.assert_same_results(way(model), model, {"x": ort.normal(3, 8)})
