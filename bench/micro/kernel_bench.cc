@@ -54,6 +54,8 @@ constexpr Work kWorks[] = {
     {"gelu_tanh", "x", "0.5 * x * (1 + tanh(0.79788456 * (x + 0.044715 * x^3)))"},
     {"swiglu", "x z", "x * sigmoid(x) * z"},
     {"rotary", "x z g b", "x * g + z * b"},
+    {"split_heads", "x g", "transpose(x + g, axes=[1,0,2])"},
+    {"split_keys", "x g", "transpose(x + g, axes=[1,2,0])"},
     {"acos", "x", "acos(x)"},
     {"atan_grad", "x z", "z / (1 + x * x)"},
     {"log_add_exp", "x z", "log_add_exp(x, z)"},

@@ -39,12 +39,13 @@ bool HasReducedLoop(const Stage& stage, const Access& access) {
 
 class Writer {
  public:
-  Writer(const Stage& stage, int64_t count, RowsAre rows)
+  Writer(const Stage& stage, const RowForm& form)
       : stage_(stage),
         facts_(FactsOf(stage.program)),
-        count_(static_cast<float>(count)),
-        streamed_(rows == RowsAre::kStreamed),
-        packed_(rows == RowsAre::kPacked) {}
+        copied_(form.copied),
+        count_(static_cast<float>(form.length)),
+        streamed_(form.rows == RowsAre::kStreamed),
+        packed_(form.rows == RowsAre::kPacked) {}
 
   Dataflow Write() && {
     for (const Instruction& step : stage_.program.code) {
@@ -108,7 +109,7 @@ class Writer {
     const int x = args[0];
     switch (step.op) {
       case Op::kInput:
-        return Load({Place::Kind::kTensor, step.operand}, packed_ ? Level::kElement : step.level);
+        return Input(step);
       case Op::kConstant:
         return Number(step.constant);
       case Op::kShape:  // Only in a symbolic stage, which is sized and never run.
@@ -141,6 +142,14 @@ class Writer {
       default:
         return Add({CodeOf(step.op), args});
     }
+  }
+
+  int Input(const Instruction& step) {
+    const int x =
+        Load({Place::Kind::kTensor, step.operand}, packed_ ? Level::kElement : step.level);
+    return step.level == Level::kElement && !copied_.empty() && copied_[step.operand]
+               ? Do(Code::kCopy, x)
+               : x;
   }
 
   // A product that anything else uses is rounded first, so that all its users see one value.
@@ -259,6 +268,7 @@ class Writer {
 
   const Stage& stage_;
   const std::vector<Facts> facts_;
+  const std::vector<bool>& copied_;
   const float count_;
   const bool streamed_;
   const bool packed_;
@@ -270,8 +280,6 @@ class Writer {
 
 }  // namespace
 
-Dataflow DataflowOf(const Stage& stage, int64_t count, RowsAre rows) {
-  return Writer(stage, count, rows).Write();
-}
+Dataflow DataflowOf(const Stage& stage, const RowForm& form) { return Writer(stage, form).Write(); }
 
 }  // namespace fusewell::cpu

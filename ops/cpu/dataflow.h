@@ -62,7 +62,13 @@ enum class RowsAre : uint8_t {
   kPacked,    // A vector holds several, and all values are per element.
 };
 
-// For rows of `count` elements.
-Dataflow DataflowOf(const Stage& stage, int64_t count, RowsAre rows);
+struct RowForm {
+  int64_t length = 0;
+  RowsAre rows = RowsAre::kWhole;
+  // Per input, or empty: whether scratch is a better place to read it again from than its tensor.
+  std::vector<bool> copied;
+};
+
+Dataflow DataflowOf(const Stage& stage, const RowForm& form);
 
 }  // namespace fusewell::cpu

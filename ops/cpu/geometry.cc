@@ -12,7 +12,7 @@ namespace {
 // A loop shorter than this would leave most lanes idle.
 constexpr int64_t kFewLanes = 8;
 // Up to this length, transposing rows costs less than reducing each within a vector.
-constexpr int64_t kShortRow = 7;
+constexpr int64_t kShortRow = 5;
 // Fewer elements than this do not pay for a call of a routine.
 constexpr int64_t kSmallCall = 128;
 // Without a reduction, a row takes a second loop while it is shorter than this.
@@ -195,6 +195,12 @@ class Arranger {
 };
 
 }  // namespace
+
+double Geometry::Footprint() const {
+  int64_t bytes = 0;
+  for (const TensorWalk& walk : tensors) bytes += Flows(walk) ? SizeOf(walk.dtype) : 0;
+  return static_cast<double>(bytes) * static_cast<double>(rows * row_length);
+}
 
 Geometry GeometryOf(const Stage& stage, absl::Span<const Ints> strides, bool may_pack) {
   return Arranger(stage, strides).Run(may_pack);

@@ -55,6 +55,15 @@ struct Geometry {
   int64_t rows = 1;
   int64_t row_length = 1;
   std::vector<TensorWalk> tensors;
+
+  // Whether each tile has other elements of it.
+  bool Flows(const TensorWalk& walk) const {
+    return walk.by_element && (walk.by_row || extents[kRow] == 1);
+  }
+  // The bytes of all such tensors.
+  double Footprint() const;
+  // A core's share of the last cache is seldom more than this, whatever size the system reports.
+  bool IsBeyondCache() const { return Footprint() >= 32 << 20; }
 };
 
 // `strides` has each tensor's strides, in elements.

@@ -5,12 +5,10 @@
 namespace fusewell::cpu {
 namespace {
 
-// A core's share of the last cache is seldom more, whatever size the system reports.
-constexpr double kLastCacheBytes = 32 << 20;
 // Within the last cache, a pipeline gains nothing from prefetching.
 constexpr double kPrefetchAboveBytes = 8 << 20;
 // This much in flight hides the latency of memory.
-constexpr int64_t kPrefetchBytes = 4096;
+constexpr int64_t kPrefetchBytes = 6 << 10;
 
 class Linker {
  public:
@@ -84,17 +82,6 @@ class Linker {
     return {.offset = scratch_.count};
   }
 
-  // Whether each tile has other elements of it.
-  bool Flows(const TensorWalk& walk) const {
-    return walk.by_element && (walk.by_row || geometry_.extents[kRow] == 1);
-  }
-
-  double Footprint() const {
-    int64_t bytes = 0;
-    for (const TensorWalk& walk : geometry_.tensors) bytes += Flows(walk) ? SizeOf(walk.dtype) : 0;
-    return static_cast<double>(bytes) * static_cast<double>(geometry_.rows * geometry_.row_length);
-  }
-
   // The next tile, or in a pipeline as much of it as is needed.
   int64_t PrefetchDistance(const Operand& operand) const {
     const Tile tile = plan_.tiling.tile;
@@ -108,11 +95,11 @@ class Linker {
   void Overlap() {
     const int bases = kFirstTensorBase + static_cast<int>(geometry_.tensors.size());
     const bool pipelined = !plan_.lags.empty();
-    const bool beyond_cache = Footprint() >= kLastCacheBytes;
+    const bool beyond_cache = geometry_.IsBeyondCache();
     // The processor's own prefetcher serves a single sweep well, but loses track of several.
     const bool prefetches =
         std::ranges::count(routine_.sweeps, false, &Sweep::per_row) > 1 &&
-        (!pipelined || geometry_.across_rows || Footprint() > kPrefetchAboveBytes);
+        (!pipelined || geometry_.across_rows || geometry_.Footprint() > kPrefetchAboveBytes);
     // Inputs are first read for the newest tile. Outputs are written for the oldest, unless a sweep
     // per row comes after that.
     const int first_read = pipelined ? plan_.lags.back() * bases : 0;
@@ -120,19 +107,27 @@ class Linker {
     const std::vector<Operand> operands = routine_.operands;
     if (pipelined) Pipeline(routine_, plan_.lags, bases);
 
-    std::vector<int> outputs;
-    for (Operand operand : operands) {
-      if (operand.base < kFirstTensorBase) continue;
-      const TensorWalk& walk = geometry_.tensors[operand.base - kFirstTensorBase];
-      operand.base += walk.written ? written : first_read;
-      if (walk.written) outputs.push_back(operand.base);
-      if (!prefetches || !Flows(walk) || operand.strides[kCol] == 0 ||
-          (walk.written && (beyond_cache || pipelined)))
-        continue;
-      operand.offset += PrefetchDistance(operand);
-      AddPrefetch(routine_, operand);
+    // Of the inputs, or of the outputs.
+    const auto prefetch = [&](bool outputs) {
+      for (Operand operand : operands) {
+        if (!prefetches || operand.base < kFirstTensorBase || operand.strides[kCol] == 0) continue;
+        const TensorWalk& walk = geometry_.tensors[operand.base - kFirstTensorBase];
+        if (walk.written != outputs || !geometry_.Flows(walk)) continue;
+        operand.base += outputs ? written : first_read;
+        operand.offset += PrefetchDistance(operand);
+        const bool one_line = !pipelined && !geometry_.across_rows && routine_.lines == 1;
+        AddPrefetch(routine_, operand, one_line ? plan_.tiling.tile.cols : 0);
+      }
+    };
+    prefetch(false);
+    if (beyond_cache) {
+      std::vector<int> outputs;
+      for (int base = kFirstTensorBase; base < bases; ++base) {
+        if (geometry_.tensors[base - kFirstTensorBase].written) outputs.push_back(base + written);
+      }
+      step_.versions = AddStreaming(routine_, outputs);
     }
-    if (beyond_cache) step_.versions = AddStreaming(routine_, outputs);
+    if (step_.versions == kOrdinaryStores && (beyond_cache || !pipelined)) prefetch(true);
   }
 
   const StagePlan& plan_;

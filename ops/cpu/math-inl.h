@@ -194,6 +194,8 @@ FW_VECTOR V Pow(V x, V y) {
 // Operands that a function does not take are ignored.
 FW_VECTOR V Apply(Code code, V a, V b, V c) {
   switch (code) {
+    case Code::kCopy:
+      return a;
     case Code::kNeg:
       return Negate(a);
     case Code::kAbs:

@@ -1,6 +1,7 @@
 #include "ops/cpu/overlap.h"
 
 #include <algorithm>
+#include <functional>
 #include <numeric>
 
 namespace fusewell::cpu {
@@ -19,9 +20,9 @@ int Intern(Routine& routine, const Operand& operand) {
 int CostOf(const Sweep& sweep) {
   int cost = 0;
   for (const Action& action : sweep.code) {
-    cost += action.code >= Code::kExp && action.code <= Code::kAcos ? 10 : 1;
+    cost += IsCostly(action.code) ? 10 : 1;
   }
-  return sweep.per_row ? 0 : cost;
+  return cost;
 }
 
 }  // namespace
@@ -84,10 +85,21 @@ uint32_t AddStreaming(Routine& routine, const std::vector<int>& outputs) {
   return versions;
 }
 
-void AddPrefetch(Routine& routine, const Operand& operand) {
-  Sweep& sweep = *std::ranges::max_element(routine.sweeps, {}, CostOf);
-  if (!sweep.per_row)
-    sweep.code.push_back({.code = Code::kPrefetch, .operand = Intern(routine, operand)});
+void AddPrefetch(Routine& routine, Operand operand, int64_t cols) {
+  std::vector<Sweep*> sweeps;
+  for (Sweep& sweep : routine.sweeps) {
+    if (!sweep.per_row) sweeps.push_back(&sweep);
+  }
+  std::ranges::stable_sort(sweeps, std::greater(),
+                           [](const Sweep* sweep) { return CostOf(*sweep); });
+  // Each takes half of what is left, by moving at half the pace.
+  for (int64_t& pace = operand.strides[kCol]; Sweep* sweep : sweeps) {
+    const bool takes_all = cols == 0 || pace == 1 || sweep == sweeps.back();
+    if (!takes_all) pace /= 2;
+    sweep->code.push_back({.code = Code::kPrefetch, .operand = Intern(routine, operand)});
+    if (takes_all) break;
+    operand.offset += cols * pace;
+  }
 }
 
 }  // namespace fusewell::cpu

@@ -26,7 +26,8 @@ void Pipeline(Routine& routine, const std::vector<int>& lags, int bases);
 // as their strides allow. Returns the versions that the routine then has.
 uint32_t AddStreaming(Routine& routine, const std::vector<int>& outputs);
 
-// Makes the longest sweep ask for this memory.
-void AddPrefetch(Routine& routine, const Operand& operand);
+// Makes the longest sweep ask for this memory. If its rows are dense runs of `cols` elements, and
+// that is not 0, other sweeps ask for a part of each, so that memory is never idle.
+void AddPrefetch(Routine& routine, Operand operand, int64_t cols);
 
 }  // namespace fusewell::cpu

@@ -25,6 +25,7 @@ constexpr int64_t RoundUp(int64_t value, int64_t unit) { return (value + unit - 
 
 enum class Code : uint8_t {
   // Functions of up to three operands. Those with the name of a primitive have its meaning.
+  kCopy,  // Unlike a load, it is kept for later sweeps.
   kNeg,
   kAbs,
   kExp,
@@ -79,6 +80,7 @@ enum class Code : uint8_t {
 
 inline constexpr int kFunctions = static_cast<int>(Code::kSum);
 constexpr bool IsFunction(Code code) { return code < Code::kSum; }
+constexpr bool IsCostly(Code code) { return code >= Code::kExp && code <= Code::kAcos; }
 constexpr bool IsReduction(Code code) { return code >= Code::kSum && code <= Code::kMin; }
 
 constexpr bool IsSpread(Code code) { return code >= Code::kSpreadSum && code <= Code::kSpreadMin; }

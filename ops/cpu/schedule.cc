@@ -179,9 +179,9 @@ Schedule ScheduleOf(const Dataflow& flow, absl::Span<const Goal> goals) {
 
 }  // namespace
 
-Passes PassesOf(const Stage& stage, int64_t count, RowsAre rows) {
-  const Dataflow flow = DataflowOf(stage, count, rows);
-  if (rows != RowsAre::kStreamed) return {.last = ScheduleOf(flow, flow.outputs)};
+Passes PassesOf(const Stage& stage, const RowForm& form) {
+  const Dataflow flow = DataflowOf(stage, form);
+  if (form.rows != RowsAre::kStreamed) return {.last = ScheduleOf(flow, flow.outputs)};
 
   Passes passes{.statistics = flow.statistics};
   for (int pass = 0;; ++pass) {

@@ -33,6 +33,6 @@ struct Passes {
   Schedule last;
 };
 
-Passes PassesOf(const Stage& stage, int64_t count, RowsAre rows);
+Passes PassesOf(const Stage& stage, const RowForm& form);
 
 }  // namespace fusewell::cpu

@@ -80,11 +80,12 @@ ScratchLayout::ScratchLayout(const ScratchNeed& need, Tile tile, bool across_row
 std::vector<TmpBuffer> TmpBuffers(const Stage& stage) {
   // Any length will do that is no power of two, since those take shorter formulas.
   constexpr int64_t kLength = 3;
-  const Passes passes = PassesOf(stage, kLength, RowsAre::kWhole);
+  const std::vector<bool> copied(stage.inputs.size(), true);
+  const Passes passes = PassesOf(stage, {kLength, RowsAre::kWhole, copied});
   const ScratchNeed whole = ScratchNeed::Of(stage, passes, true);
   ScratchNeed most = whole;
   const ScratchNeed streamed =
-      ScratchNeed::Of(stage, PassesOf(stage, kLength, RowsAre::kStreamed), true);
+      ScratchNeed::Of(stage, PassesOf(stage, {kLength, RowsAre::kStreamed, copied}), true);
   most.tiles = std::max(most.tiles, streamed.tiles);
   most.statistics = streamed.statistics;
   // An extent that turns out to be 1 makes values per row of those per element, and they are then

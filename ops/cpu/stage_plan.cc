@@ -19,9 +19,22 @@ constexpr int64_t kPieceAlong = 4096;
 constexpr int64_t kPieceAcross = 256;
 // Across rows, each visit to the tensor takes at least this many neighbours.
 constexpr int64_t kRowsAcross = 64;
+constexpr int64_t kStreamedRowsAcross = 256;
 // A pipeline's tiles are just large enough to pay for a call, so that several fit the first cache.
 constexpr int64_t kPipelinedElements = 1536;
 constexpr int64_t kLongestPipelinedRow = 32 << 10;
+
+constexpr int64_t kFirstCacheBytes = 48 << 10;
+// Converting a row once pays while the floats stay in the first cache.
+constexpr int64_t kLongestCopiedRow = 2048;
+// Elements that are a multiple of this apart crowd into a few sets of each cache.
+constexpr int64_t kConflictingBytes = 2048;
+
+bool HasCostlyFunction(const std::vector<Sweep>& sweeps) {
+  return std::ranges::any_of(sweeps, [](const Sweep& sweep) {
+    return !sweep.per_row && std::ranges::any_of(sweep.code, IsCostly, &Action::code);
+  });
+}
 
 class Planner {
  public:
@@ -65,11 +78,29 @@ class Planner {
     return absl::OkStatus();
   }
 
+  bool IsWorthCopying(const TensorWalk& walk) const {
+    if (!walk.direct || !geometry().reduces) return false;
+    if (geometry().across_rows && walk.strides[kCol] % kConflictingBytes == 0) return true;
+    return walk.dtype != DType::kF32 && geometry().row_length <= kLongestCopiedRow &&
+           !geometry().IsBeyondCache();
+  }
+
+  // The bytes that `rows` rows take in each of `depth` tiles, with what all tiles share.
+  int64_t WorkingSet(int64_t rows, int depth) const {
+    int64_t bytes = rows * depth * need_.tiles * kFloatBytes;
+    for (const TensorWalk& walk : geometry().tensors) {
+      if (walk.by_element && !walk.written)
+        bytes += (walk.by_row ? rows * depth : 1) * SizeOf(walk.dtype);
+    }
+    return bytes * geometry().row_length;
+  }
+
   void SetPasses(bool streamed) {
     streamed_ = streamed;
-    passes_ = geometry().packed != 0 ? PassesOf(stage_, geometry().packed, RowsAre::kPacked)
-                                     : PassesOf(stage_, geometry().row_length,
-                                                streamed ? RowsAre::kStreamed : RowsAre::kWhole);
+    RowForm form = {geometry().row_length, streamed ? RowsAre::kStreamed : RowsAre::kWhole};
+    if (geometry().packed != 0) form = {geometry().packed, RowsAre::kPacked};
+    for (const TensorWalk& walk : geometry().tensors) form.copied.push_back(IsWorthCopying(walk));
+    passes_ = PassesOf(stage_, form);
     need_ = ScratchNeed::Of(stage_, passes_, target_.interprets);
     buffers_.clear();
     for (const TensorWalk& walk : geometry().tensors) {
@@ -93,9 +124,14 @@ class Planner {
     const int64_t unit = geometry().across_rows                      ? kRowsAcross
                          : work.cols <= kShortRowVectors * kMaxLanes ? kShortRowsAtOnce
                                                                      : 1;
+    // Reads from memory take up all that the first cache can have in flight, so that it is slow to
+    // fetch anything else, unless there is much arithmetic to do meanwhile.
+    const bool tight = geometry().IsBeyondCache() && !geometry().across_rows;
+    const int64_t elements = tight ? kPipelinedElements / 2 : kPipelinedElements;
     const int64_t rows =
-        std::min(RoundUp((kPipelinedElements - 1) / work.cols + 1, unit), geometry().extents[kRow]);
+        std::min(RoundUp((elements - 1) / work.cols + 1, unit), geometry().extents[kRow]);
     if (work.rows < 2 * rows * depth ||
+        (tight && !HasCostlyFunction(sweeps) && WorkingSet(rows, depth) > kFirstCacheBytes) ||
         rows * work.cols * depth * need_.tiles * kFloatBytes > HostCpu(1).fast_bytes) {
       return false;
     }
@@ -118,6 +154,10 @@ class Planner {
     // Only a tile that is swept twice must stay in the cache.
     if (!work.reduces && need_.tiles == 0) return work;
     for (const TensorWalk& walk : geometry().tensors) {
+      // What is staged or copied is among the tmp buffers, and no long row can keep its output.
+      const bool passes_by = geometry().across_rows && work.cols > kPieceAcross &&
+                             (walk.written || IsWorthCopying(walk));
+      if (!walk.direct || passes_by) continue;
       using enum Queue::Holds;
       const Queue::Holds holds =
           walk.by_element ? (walk.by_row ? kTile : kCols) : (walk.by_row ? kRows : kScalar);
@@ -148,7 +188,8 @@ class Planner {
     if (geometry().reduces || geometry().rows > 1) policy.most.cols = LongestRow();
     if (lines > 1 && cols < kLongestRowAcross) policy.unit.cols = cols;
     if (geometry().across_rows) {
-      policy.unit = {std::min(neighbours, kRowsAcross), kMaxLanes};
+      policy.unit = {std::min(neighbours, streamed_ ? kStreamedRowsAcross : kRowsAcross),
+                     kMaxLanes};
     } else if (Deinterleaves()) {
       policy.unit.rows = std::min(neighbours, kMaxLanes);
     }

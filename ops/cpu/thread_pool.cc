@@ -7,6 +7,7 @@
 #include <chrono>
 #include <condition_variable>
 #include <mutex>
+#include <optional>
 #include <thread>
 #include <vector>
 
@@ -61,7 +62,7 @@ class ThreadPool::Impl {
       for (int64_t i = 0; i < count; ++i) task(i);
       return;
     }
-    job_.task = &task;
+    job_.task.emplace(task);
     job_.count = count;
     job_.unfinished.store(count - 1, std::memory_order_relaxed);
     job_.unclaimed = count - 1;
@@ -85,7 +86,7 @@ class ThreadPool::Impl {
   void Work() {
     for (int64_t left = job_.unclaimed; left > 0;) {
       if (!job_.unclaimed.compare_exchange_weak(left, left - 1)) continue;
-      (*job_.task)(job_.count - left--);
+      (*job_.task)(job_.count - left--);  // NOLINT(*-unchecked-optional-access)
       job_.unfinished.fetch_sub(1, std::memory_order_release);
     }
   }
@@ -107,7 +108,7 @@ class ThreadPool::Impl {
   struct alignas(64) Job {
     std::atomic<int64_t> unclaimed = 0;
     std::atomic<int64_t> unfinished = 0;
-    const absl::FunctionRef<void(int64_t)>* task = nullptr;
+    std::optional<absl::FunctionRef<void(int64_t)>> task;
     int64_t count = 0;
   } job_;
   std::atomic<bool> stopping_ = false;

@@ -35,58 +35,74 @@ const std::vector<double>& SpecialValues() {
 Tensor Specials(DType dtype, const Ints& dims) { return Tensor::Of(dtype, dims, SpecialValues()); }
 int64_t SpecialCount() { return std::ssize(SpecialValues()); }
 
-// The worst error in ulp, over every `step`th float of either sign up to `limit` in size.
-double WorstUlps(std::string_view formula, double (*exact)(double), float limit, uint32_t step,
-                 const std::string& simd) {
-  constexpr uint32_t kBatch = 1 << 16;
-  const Graph body = Body(absl::StrCat("x: f32[n]; return ", formula));
-  const Kernel kernel = test::Must(Kernel::Plan(body, {{{kBatch}}}, {.simd = simd}));
-  std::vector<char> workspace(kernel.workspace_bytes());
-  std::vector<float> inputs(kBatch);
-  std::vector<float> outputs(kBatch);
-  float* const x = inputs.data();
-  float* const y = outputs.data();
-  const auto end = std::bit_cast<uint32_t>(limit);
-  double worst = 0;
+struct Function {
+  std::string_view formula;
+  double (*exact)(double);
+  float limit;
+  double ulps;
+};
+
+// Tries every `step`th float of either sign up to the function's limit, and records each target's
+// worst error as a property of the test.
+void ExpectWithinUlps(const Function& function, uint32_t step) {
+  constexpr uint32_t kBatch = 1 << 14;
+  const Graph body = Body(absl::StrCat("x: f32[n]; return ", function.formula));
+  const std::vector<std::string> targets = SimdTargets();
+  std::vector<Kernel> kernels;
+  for (const std::string& simd : targets)
+    kernels.push_back(test::Must(Kernel::Plan(body, {{{kBatch}}}, {.simd = simd})));
+  std::vector<char> workspace(kernels.back().workspace_bytes());
+  std::vector<double> worst(targets.size());
+  // Plain arrays, since tests are not optimised.
+  float x[kBatch];
+  float y[kBatch];
+  double exact[kBatch];
+  double per_ulp[kBatch];
+  const auto end = std::bit_cast<uint32_t>(function.limit);
   for (uint64_t first = 0; first <= end; first += uint64_t{step} * kBatch / 2) {
     for (uint32_t i = 0; i < kBatch; ++i) {
-      const auto bits = static_cast<uint32_t>(
-          std::min<uint64_t>(first + uint64_t{step} * (i / 2), end) | i << 31);
-      std::memcpy(x + i, &bits, sizeof(bits));
+      const auto bits =
+          static_cast<uint32_t>(std::min<uint64_t>(first + uint64_t{step} * (i / 2), end));
+      x[i] = std::bit_cast<float>(bits | i << 31);
+      exact[i] = function.exact(x[i]);
+      per_ulp[i] = std::ldexp(1.0, 23 - std::clamp(std::ilogb(exact[i]), -126, 127));
     }
-    kernel.Run({x}, {y}, workspace.data());
-    for (uint32_t i = 0; i < kBatch; ++i) {
-      const double want = exact(x[i]);
-      if (y[i] == want || (std::isnan(want) && std::isnan(y[i]))) continue;
-      const double error =
-          std::abs(y[i] - want) / std::ldexp(1.0, std::max(std::ilogb(want), -126) - 23);
-      worst = std::isnan(error) ? kInf : std::max(worst, error);
+    for (size_t k = 0; k < kernels.size(); ++k) {
+      kernels[k].Run({x}, {y}, workspace.data());
+      double most = worst[k];
+      for (uint32_t i = 0; i < kBatch; ++i) {
+        const double error = std::abs(y[i] - exact[i]) * per_ulp[i];
+        if (error <= most || y[i] == exact[i] || (std::isnan(exact[i]) && std::isnan(y[i])))
+          continue;
+        most = std::isnan(error) ? kInf : error;
+      }
+      worst[k] = most;
     }
   }
-  return worst;
-}
-
-void ExpectFunctionsWithinUlps(uint32_t step) {
-  struct Function {
-    std::string_view formula;
-    double (*exact)(double);
-    float limit;
-    double ulps;
-  };
-  const Function functions[] = {{"acos(x)", std::acos, 1, 4},   {"exp(x)", std::exp, 87, 2},
-                                {"log(x)", std::log, 3e38F, 2}, {"log1p(x)", std::log1p, 3e38F, 3},
-                                {"tanh(x)", std::tanh, 20, 4},  {"erf(x)", std::erf, 20, 4}};
-  for (const std::string& simd : SimdTargets()) {
-    for (const Function& function : functions) {
-      const double ulps = WorstUlps(function.formula, function.exact, function.limit, step, simd);
-      EXPECT_LE(ulps, function.ulps) << function.formula << " on " << simd;
-      testing::Test::RecordProperty(absl::StrCat(simd, ".", function.formula), absl::StrCat(ulps));
-    }
+  for (size_t k = 0; k < targets.size(); ++k) {
+    EXPECT_LE(worst[k], function.ulps) << function.formula << " on " << targets[k];
+    testing::Test::RecordProperty(absl::StrCat(targets[k], " ", function.formula),
+                                  absl::StrCat(worst[k]));
   }
 }
 
-TEST(Numerics, FunctionsOnASampleOfFloats) { ExpectFunctionsWithinUlps(20011); }
-TEST(Numerics, DISABLED_FunctionsOnEveryFloat) { ExpectFunctionsWithinUlps(1); }
+constexpr Function kAcos = {"acos(x)", std::acos, 1, 4};
+constexpr Function kFunctionsToTry[] = {kAcos,
+                                        {"exp(x)", std::exp, 87, 2},
+                                        {"log(x)", std::log, 3e38F, 2},
+                                        {"log1p(x)", std::log1p, 3e38F, 3},
+                                        {"tanh(x)", std::tanh, 20, 4},
+                                        {"erf(x)", std::erf, 20, 4}};
+
+TEST(Numerics, FunctionsOnASampleOfFloats) {
+  for (const Function& function : kFunctionsToTry) ExpectWithinUlps(function, 20011);
+}
+
+TEST(Numerics, DISABLED_FunctionsOnManyFloats) {
+  for (const Function& function : kFunctionsToTry) ExpectWithinUlps(function, 101);
+}
+
+TEST(Numerics, DISABLED_AcosOnEveryFloat) { ExpectWithinUlps(kAcos, 1); }
 
 TEST(Numerics, FunctionsOfSpecialValues) {
   for (const DType dtype : {DType::kF32, DType::kF16, DType::kBF16}) {

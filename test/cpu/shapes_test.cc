@@ -115,6 +115,8 @@ TEST(Shapes, InnerAxes) {
     ExpectFormulasRight(dims, "[1]", {}, DType::kBF16);
   }
   ExpectFormulasRight({1500, 23}, "[0]");
+  ExpectFormulasRight({20, 512}, "[0]");
+  ExpectRightOn(RowBody(kSoftmax, 2, "[0]"), {{1030, 300}});
   ExpectFormulasRight({17001, 2}, "[0]");
 }
 
@@ -196,6 +198,30 @@ TEST(Shapes, Broadcasts) {
                                         {{2, 70001}, {70001}}}) {
       ExpectRightOn(body, dims);
     }
+  }
+}
+
+// More live values, tensors and reductions than there are registers for.
+TEST(Shapes, BodiesThatSpill) {
+  constexpr int kTensors = 40;
+  std::string text;
+  std::string sum = "0";
+  std::string results;
+  for (int k = 0; k < kTensors; ++k) {
+    const std::string_view type = NameOf(kFloatTypes[k % 3]);
+    absl::StrAppend(
+        &text, absl::StrReplaceAll(
+                   "x#: $T[a,b]; w# = cast(x#, to=f32); c# = less(w#, 0.#); t# = tanh(w# + #)\n",
+                   {{"#", absl::StrCat(k)}, {"$T", type}}));
+    sum = absl::StrCat("where(c", k, ", t", k, ", ", sum, ") + t", k);
+    if (k % 3 == 0)
+      absl::StrAppend(&results, ", ", k % 2 == 0 ? "sum" : "max", "(t", k, " * y, axes=$A)");
+  }
+  absl::StrAppend(&text, "y = ", sum, "; return y - mean(y, axes=$A)", results);
+  for (const std::string_view axes : {"[0]", "[1]"}) {
+    const Graph body = Body(absl::StrReplaceAll(text, {{"$A", axes}}));
+    for (const Ints& dims : {Ints{9, 21}, {18, 70}})
+      ExpectRightOn(body, std::vector<Ints>(kTensors, dims));
   }
 }
 
