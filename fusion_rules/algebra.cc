@@ -177,11 +177,12 @@ Form Algebra::Power(const Form& a, double power) {
   if (power == 2 || power == 3) return Mul(Power(a, power - 1), a);
   if (power == 0 || a.empty() || !std::isfinite(power)) return Call(Op::kPow, {a, Number(power)});
   Term base = a[0];
-  const auto is_positive = [&](const Factor& factor) { return IsPositive(factor); };
-  const bool splits =
-      IsWhole(power) || (base.coefficient > 0 && std::ranges::all_of(base.factors, is_positive));
+  // sqrt(a * b) is a number where both are negative, and sqrt(a) * sqrt(b) is not.
+  const auto has_sign = [&](const Factor& factor) { return !IsPositive(factor); };
+  const bool splits = IsWhole(power) ||
+                      (base.coefficient > 0 && std::ranges::count_if(base.factors, has_sign) <= 1);
   if (a.size() > 1 || !splits) {
-    auto [common, rest] = Factorize(a, IsWhole(power));
+    auto [common, rest] = Factorize(a, false);
     base = Times(common, Intern({.op = Op::kAdd, .args = {std::move(rest)}})[0]);
   }
   Term result{std::pow(base.coefficient, power)};

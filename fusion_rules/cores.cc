@@ -33,15 +33,15 @@ struct ScaledVariance {
   bool may_be_empty;  // A sum over an empty row is 0 although its variance is NaN.
 
   Val operator()(Val x, const Ints& axes, bool keep) const {
-    Val result = Variance(x, axes, keep);
+    if (power == 0 && IsOne(factor) && offset == 0) return Variance(x, axes, keep);
+    // A 16-bit float would not hold a count or a factor such as 4097.
+    const Val wide = Widen(x);
+    Val result = Variance(wide, axes, keep);
     if (power > 0) {
-      const Val count = Count(x, axes);
+      const Val count = Count(wide, axes);
       result = result * (power == 1 ? count : count * count);
       if (may_be_empty) result = Where(Equal(count, 0), 0, result);
     }
-    if (IsOne(factor) && offset == 0) return result;
-    // A 16-bit constant would not hold a factor such as 4097.
-    result = Widen(result);
     if (!IsOne(factor)) result = result * factor;
     return Cast(offset == 0 ? result : result + offset, x.dtype());
   }
@@ -116,13 +116,16 @@ class CoreFinder {
     Algebra& is = reading_.algebra();
     const double offset = ConstantTerm(reading_.FormOf(id));
     const Form form = Algebra::Sub(reading_.FormOf(id), is.Number(offset));
+    // A sum counts the elements that arrive, whatever length the graph declares.
     const bool is_symbolic = !NumberOf(reading_.count());
-    Form multiple = variance;
-    for (int power = 0; power <= (is_symbolic ? 2 : 0); ++power) {
+    const int least = op == Op::kSum && !is_symbolic ? 1 : 0;
+    Form multiple = least == 0 ? variance : is.Mul(variance, reading_.count());
+    for (int power = least; power <= (is_symbolic ? 2 : least); ++power) {
       if (const std::optional<double> factor = Ratio(form, multiple)) {
         const auto has_core = [&](ValueId v) { return cores_[v] || graph_[v].op == Op::kVariance; };
         if (std::ranges::any_of(reading_.ConeOf(id).values, has_core)) return std::nullopt;
-        return ScaledVariance{*factor, power, offset, op == Op::kSum || power == 2};
+        return ScaledVariance{*factor, power, offset,
+                              is_symbolic && (op == Op::kSum || power == 2)};
       }
       multiple = is.Mul(multiple, reading_.count());
     }

@@ -188,8 +188,14 @@ OrRefusal<Emission> EmitRule(const Site& site, const Pattern& pattern, const Mat
   return Emitter(site, pattern, match, fit, dialect).Run();
 }
 
-bool SkipsRounding(const Graph& before, const Graph& after) {
-  return CountRoundings(after) < CountRoundings(before);
+bool RoundsAlike(const Graph& before, const Graph& after) {
+  const int added = CountRoundings(after) - CountRoundings(before);
+  for (ValueId id = 0; added > 0 && id < before.size(); ++id) {
+    const Node& node = before[id];
+    const bool computes = KindOf(node.op) == OpKind::kElementwise && node.op != Op::kCast;
+    if (computes && !node.is_static && SizeOf(node.type.dtype) == 2) return true;
+  }
+  return added == 0;
 }
 
 OrRefusal<std::pair<Graph, Graph>> BeforeAndAfter(const Site& site, const Pattern& pattern,
@@ -233,14 +239,7 @@ OrRefusal<std::pair<Graph, Graph>> BeforeAndAfter(const Site& site, const Patter
     }
     if (!builder.status().ok()) return Refuse(builder.status().message());
   }
-  std::vector<ValueId> inputs = graph.inputs();
-  std::pair sides(graph.Extract(inputs, before), graph.Extract(inputs, after));
-  const ValueId subject = fit.operands[0].id;
-  if (!SkipsRounding(sides.first, sides.second) || absl::c_linear_search(inputs, subject))
-    return sides;
-  // The allowance for what computes the subject would hide the difference.
-  inputs.push_back(subject);
-  return std::pair(graph.Extract(inputs, before), graph.Extract(inputs, after));
+  return std::pair(graph.Extract(graph.inputs(), before), graph.Extract(graph.inputs(), after));
 }
 
 }  // namespace fusewell

@@ -26,7 +26,8 @@ OrRefusal<std::pair<Graph, Graph>> BeforeAndAfter(const Site& site, const Patter
                                                   const Match& match, const Fit& fit,
                                                   const Emission& emission, const Dialect& dialect);
 
-// Whether `before` narrows more of the values that it computes on than `after` does.
-bool SkipsRounding(const Graph& before, const Graph& after);
+// Whether `after` keeps each narrowing cast that `before` computes on, and adds none to arithmetic
+// that was all in fp32.
+bool RoundsAlike(const Graph& before, const Graph& after);
 
 }  // namespace fusewell

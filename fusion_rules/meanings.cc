@@ -105,6 +105,10 @@ std::vector<std::string_view> MeaningsOf(const Region& region) {
       std::vector<Match> matches = FindMatches(pattern, reading);
       std::ranges::stable_sort(matches, std::greater<>(), &Match::root);
       for (const Match& match : matches) {
+        // The exponential of a log-softmax is a softmax.
+        const Node& last = graph[match.root()];
+        if (last.op == Op::kExp && found.erase(last.args[0]) > 0)
+          found[match.root()] = kMeanings[i].name;
         if (pattern.reduces ? absl::c_none_of(match.cone.values, is_new)
                             : absl::c_any_of(match.cone.values, [&](ValueId id) {
                                 return claimed[id] && region.Original(id) != subject;

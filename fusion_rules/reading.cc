@@ -65,7 +65,7 @@ std::vector<ValueId> Region::Subjects(bool of_reduction) const {
       for (const ValueId arg : DataOperands(node)) wanted[arg] = true;
     }
     if (wanted[id] && originals_[id] == id && !node.is_static && ComputesInF32(node.type.dtype) &&
-        nest_.SetOf(id) == nest_.all()) {
+        (!of_reduction || nest_.SetOf(id) == nest_.all())) {
       subjects.push_back(id);
     }
   }
@@ -177,15 +177,18 @@ Form Reading::FormOfExpr(const Expr& expr) {
   return algebra_.Dimension(expr.ToString());
 }
 
+// Or a positive multiple of it.
+bool Reading::IsVariance(const Form& form) {
+  return form.size() == 2 && !algebra_.Varies(form) &&
+         Ratio(form, algebra_.Variance(x())).value_or(0) > 0;
+}
+
 // maximum(a, -inf) = a, and a variance needs no clamp at zero.
 Form Reading::Clamp(Op op, const Form& a, const Form& b) {
   const Form neutral = algebra_.Number(op == Op::kMaximum ? -kInfinity : kInfinity);
   for (const auto& [value, bound] : {std::pair(&a, &b), std::pair(&b, &a)}) {
     if (Same(*bound, neutral)) return *value;
-    if (op == Op::kMaximum && bound->empty() && value->size() == 2 && !algebra_.Varies(*value) &&
-        Ratio(*value, algebra_.Variance(x())).value_or(0) > 0) {
-      return *value;
-    }
+    if (op == Op::kMaximum && bound->empty() && IsVariance(*value)) return *value;
   }
   return algebra_.Call(op, {a, b});
 }
@@ -202,7 +205,7 @@ Form Reading::Apply(const Node& node, absl::Span<const Form> args, const Form& c
     case Op::kMul:      return is.Mul(a, b);
     case Op::kDiv:      return is.Mul(a, is.Power(b, -1));
     case Op::kSqrt:     return is.Power(a, 0.5);
-    case Op::kAbs:      return is.Abs(a);
+    case Op::kAbs:      return IsVariance(a) ? a : is.Abs(a);
     case Op::kExp:      return is.Exp(a);
     case Op::kLog:      return is.Log(a);
     case Op::kLog1p:    return is.Log(Algebra::Add(a, is.Number(1)));

@@ -84,6 +84,7 @@ class Reading {
   Form Evaluate(ValueId id);
   Form Operand(ValueId id);
   Form FormOfExpr(const Expr& expr);
+  bool IsVariance(const Form& form);
   Form Clamp(Op op, const Form& a, const Form& b);
 
   const Region& region_;

@@ -147,13 +147,13 @@ std::variant<int, Verdict> RuleRewriter::Judge(Ledger& ledger, const Site& site,
                                                const Candidate& candidate, const Fit& fit,
                                                const Emission& emission) {
   const Pattern& pattern = patterns_[candidate.pattern];
+  const auto sides = BeforeAndAfter(site, pattern, candidate.match, fit, emission, dialect_);
+  if (sides && !RoundsAlike(sides->first, sides->second)) {
+    return Verdict{absl::StrCat("it is part of a ", pattern.rule.name, ", but ", pattern.rule.op,
+                                " does not round where the graph does")};
+  }
   if (verify_) {
-    const auto sides = BeforeAndAfter(site, pattern, candidate.match, fit, emission, dialect_);
     if (const auto refusal = sides ? Verify(sides->first, sides->second) : sides.refusal()) {
-      if (sides && SkipsRounding(sides->first, sides->second)) {
-        return Verdict{absl::StrCat("it is part of a ", pattern.rule.name, ", but ",
-                                    pattern.rule.op, " does not round where the graph does")};
-      }
       return Verdict{absl::StrCat("its rewrite to ", pattern.rule.op, " by the rule ",
                                   pattern.rule.name, " failed verification: ", refusal->reason),
                      true};

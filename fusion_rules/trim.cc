@@ -70,10 +70,24 @@ class Trimmer {
       if (!IsPointless()) return std::move(nodes_);
     }
     if (conflict_) return Refuse("it cannot share a loop with its neighbours: ", conflict_->reason);
-    return Refuse("no work beside it runs over the same axes, so fusing it would save nothing");
+    return Refuse("no work beside it runs over the same axes, so fusing it would save nothing",
+                  OpaqueReader());
   }
 
  private:
+  // Names a reader of the seed that might have been such work.
+  std::string OpaqueReader() const {
+    for (const auto& [value, id] : members_[seed_].results) {
+      for (const int reader : flow_.Readers(value)) {
+        const ImportedNode& node = flow_.imported().nodes[reader];
+        if (node.standing != Standing::kOpaque) continue;
+        return absl::StrCat(" (the ", flow_.host().nodes[reader].op,
+                            " that reads it stays because ", node.reason, ")");
+      }
+    }
+    return "";
+  }
+
   int IndexOf(int node) const {
     const auto found = std::ranges::find(members_, node, &Member::node);
     return found == members_.end() ? -1 : static_cast<int>(found - members_.begin());

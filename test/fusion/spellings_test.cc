@@ -72,6 +72,8 @@ TEST(Spellings, LayerNorm) {
     {"a mean of means", "x: f32[2, 5, 24]; c = x - mean(mean(x, axes=[2]), axes=[1]); return c / sqrt(mean(mean(c * c, axes=[1]), axes=[-1]) + eps)"},
     {"a mean of means, dropping axes", "x: f32[2, 5, 24]; c = x - unsqueeze(mean(mean(x, axes=[1], keepdims=0), axes=[1], keepdims=0), axes=[1, 2]);"
                                        "return c / sqrt(mean(c * c, axes=[1, 2]) + eps)"},
+    {"root of the inverse", "return d * sqrt(1 / (v + eps))"},
+    {"absolute moments", "return d / sqrt(abs(q - m^2) + eps)"},
     {"one row", "x: f32[24]; return d / sqrt(v + eps) * g + b"},
   });
 }
@@ -190,7 +192,20 @@ TEST(Spellings, LogAddExp) {
     {"dynamo", "return log(exp(x) + exp(r))"},
     {"stable", "return maximum(x, r) + log1p(exp(-abs(x - r)))"},
     {"guarded", "return log_add_exp(x, r)"},
+    {"both broadcast", "a: f32[5, 1]; c: f32[1, 24]; return log_add_exp(a, c)"},
   });
+}
+
+TEST(Spellings, AtanGrad) {
+  ExpectAll(kFusedRegion, "atan_grad", {
+    {"quotient", "return r / (1 + x * x)"},
+    {"TensorFlow", "return r * (1 / (x^2 + 1))"},
+    {"power", "return (x^2 + 1)^-1 * r"},
+  });
+}
+
+TEST(Spellings, TheExponentialOfALogSoftmax) {
+  ExpectAll(kFusedSoftmax, "softmax", {{"whole", "whole l = log_sum_exp(x); return exp(x - l)"}});
 }
 
 TEST(Spellings, ARowIsShiftedOnce) {

@@ -332,3 +332,11 @@ def test_an_empty_tensor_gives_an_empty_result(formula, shape, static):
     model = build(formula, x=f32(*(d if d or static else "length" for d in shape)))
     feeds = {"x": np.zeros(shape, np.float32)}
     assert run(fuse(model).model, feeds, kernels=True)[0].shape == shape
+
+
+def test_a_sum_of_squared_deviations_over_more_elements_than_fp16_can_count():
+    model = build(lambda x: total((x - mean(x)) ** 2), x=f16("batch", "width"))
+    x = np.tile(np.float16([0.03125, -0.03125]), (1, 35_000))
+    fused = fuse(model)
+    assert fused.ops == ["FusedWelford"]
+    np.testing.assert_allclose(run(fused.model, {"x": x}, kernels=True)[0], 70_000 / 1024, 1e-3)

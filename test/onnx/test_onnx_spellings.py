@@ -492,7 +492,7 @@ def softmax_through_identities(x):
     return e / total(op.Reshape(e, op.Shape(e)))
 
 
-@spelling("log_softmax")
+@spelling("softmax")
 def softmax_as_exp_of_log_softmax(x):
     return op.Exp(op.LogSoftmax(x))
 
