@@ -128,11 +128,11 @@ FW_VECTOR V Erf(V x) {
   return WithSignOf(x, NegMulAdd(Mul(power, r), p, Sub(Splat(1), power)));
 }
 
-// Piece k is a polynomial in 3.875 |x| - k. Row d has each piece's coefficient of degree d.
+// Piece k is a polynomial in 3.875 |x| - k. Row d has each piece's coefficient of degree d. The
+// last piece starts from 1, so that erf ends at exactly that: GELU multiplies the gap by x.
 inline constexpr Table kErfPieces[] = {
     {0.0F, 0.28485748F, 0.5345589F, 0.7264286F, 0.85566413F, 0.93196756F, 0.97145766F, 0.9893723F,
-     0.99649596F, 0.9989788F, 0.9997373F, 0.99994045F, 0.9999881F, 0.9999979F, 0.9999997F,
-     0.99999994F},
+     0.99649596F, 0.9989788F, 0.9997373F, 0.99994045F, 0.9999881F, 0.9999979F, 0.9999997F, 1.0F},
     {0.29119462F, 0.2724335F, 0.22309612F, 0.15991081F, 0.10032703F, 0.05509503F, 0.026482636F,
      0.011142029F, 0.004103191F, 0.0013226152F, 0.00037316387F, 9.2155235e-05F, 1.9920248e-05F,
      3.76898e-06F, 6.241762e-07F, 9.0478075e-08F},

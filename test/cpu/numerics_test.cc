@@ -154,6 +154,18 @@ TEST(Numerics, FunctionsOfPairsOfSpecialValues) {
   }
 }
 
+// A mask of -1e9 turns the least gap into a large error.
+TEST(Numerics, FunctionsReachTheirLimitsExactly) {
+  const Graph body = Body(R"(
+    x: f32[n]
+    return 1 + erf(-x), 1 - erf(x), 1 + tanh(-x), 1 - tanh(x), sigmoid(-x), 1 - sigmoid(x), softplus(-x), softplus(x) - x)");
+  const Tensor x = Tensor::Of(DType::kF32, {4}, {110, 1e4, 1e9, 3e38});
+  for (const std::string& simd : SimdTargets()) {
+    for (const Tensor& gap : RunGuarded(body, {x}, {.simd = simd}))
+      EXPECT_THAT(test::ValuesOf(gap), Each(0.0)) << simd;
+  }
+}
+
 TEST(Numerics, DivisionByARowsValueOfAnySize) {
   Tensor x(DType::kF32, {SpecialCount(), 20});
   for (int64_t i = 0; i < x.size(); ++i)
