@@ -99,7 +99,7 @@ class EmitAscendCommand : public Command {
   Json::Array unserved_;
 };
 
-const bool kRegistered = Register<EmitAscendCommand>(
+const bool kEmitAscendRegistered = Register<EmitAscendCommand>(
     {.name = "emit-ascend",
      .summary = "Write Ascend C kernels as a CANN custom operator package",
      .examples = {"fusewell emit-ascend -o ops",

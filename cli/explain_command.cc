@@ -65,7 +65,7 @@ class ExplainCommand : public Command {
   bool json_ = false;
 };
 
-const bool kRegistered = Register<ExplainCommand>(
+const bool kExplainRegistered = Register<ExplainCommand>(
     {.name = "explain",
      .summary = "Say what would be fused, and why the rest would not",
      .examples = {"fusewell explain model.onnx",

@@ -73,7 +73,7 @@ class FuseCommand : public Command {
   bool json_ = false;
 };
 
-const bool kRegistered = Register<FuseCommand>(
+const bool kFuseRegistered = Register<FuseCommand>(
     {.name = "fuse",
      .summary = "Rewrite a graph file with fused ops",
      .examples = {"fusewell fuse model.onnx -o fused.onnx",

@@ -153,7 +153,7 @@ class GoldenCommand : public Command {
   bool json_ = false;
 };
 
-const bool kRegistered = Register<GoldenCommand>(
+const bool kGoldenRegistered = Register<GoldenCommand>(
     {.name = "golden",
      .summary = "Check a folder of graphs against their expected fused text",
      .examples = {"fusewell golden my_graphs --update", "fusewell golden my_graphs"}});

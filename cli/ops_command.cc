@@ -144,7 +144,7 @@ class OpsCommand : public Command {
   bool json_ = false;
 };
 
-const bool kRegistered =
+const bool kOpsRegistered =
     Register<OpsCommand>({.name = "ops",
                           .summary = "List the registered ops, or show one",
                           .examples = {"fusewell ops", "fusewell ops WelfordUpdate --json"}});

@@ -194,7 +194,7 @@ class RunCommand : public Command {
   bool json_ = false;
 };
 
-const bool kRegistered = Register<RunCommand>(
+const bool kRunRegistered = Register<RunCommand>(
     {.name = "run",
      .summary = "Run a graph of reductions and elementwise ops on .npy inputs",
      .examples = {"fusewell run softmax.txtpb x.npy -o y.npy",

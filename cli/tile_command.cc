@@ -166,7 +166,7 @@ class TileCommand : public Command {
       PrintJson(ToJson(job, platform, plan));
     } else {
       PrintLine(Heading(job, platform));
-      Print(plan, platform);
+      PrintPlan(plan, platform);
     }
     return absl::OkStatus();
   }
@@ -213,7 +213,7 @@ class TileCommand : public Command {
         continue;
       }
       PrintLine(Heading(jobs[i], platform) + (plan ? "" : ": no plan until its shapes are known"));
-      if (plan) Print(*plan, platform);
+      if (plan) PrintPlan(*plan, platform);
     }
     if (json_) {
       PrintJson(Json::Object{{"platform", platform.name}, {"nodes", std::move(nodes)}});
@@ -234,7 +234,7 @@ class TileCommand : public Command {
   bool json_ = false;
 };
 
-const bool kRegistered = Register<TileCommand>(
+const bool kTileRegistered = Register<TileCommand>(
     {.name = "tile",
      .summary = "Show the tiling and tmp buffers of an op, or of a model's fused nodes",
      .examples = {"fusewell tile WelfordUpdate --shape 10x100 --platform Ascend910B4 --json",

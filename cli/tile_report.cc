@@ -94,7 +94,7 @@ void AppendJson(const OpPlan& plan, Json::Object& members) {
                                  {"stages", std::move(stages)}});
 }
 
-void Print(const OpPlan& plan, const Platform& platform) {
+void PrintPlan(const OpPlan& plan, const Platform& platform) {
   Line("block dim", plan.block_dim, " of ", Counted(platform.cores, "core"));
   for (const StagePlan& stage : plan.stages) Print(stage);
   Line("tmp bytes", plan.tmp_bytes, " for the whole shape");

@@ -8,6 +8,6 @@ namespace fusewell::cli {
 
 void AppendJson(const OpPlan& plan, Json::Object& members);
 // Indented lines, to follow a heading.
-void Print(const OpPlan& plan, const Platform& platform);
+void PrintPlan(const OpPlan& plan, const Platform& platform);
 
 }  // namespace fusewell::cli

@@ -77,7 +77,7 @@ class VerifyCommand : public Command {
   bool json_ = false;
 };
 
-const bool kRegistered =
+const bool kVerifyRegistered =
     Register<VerifyCommand>({.name = "verify",
                              .summary = "Check that two graph files compute the same",
                              .examples = {"fusewell verify model.onnx fused.onnx"}});

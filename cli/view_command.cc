@@ -42,7 +42,7 @@ class ViewCommand : public Command {
   FusionFlags flags_;
 };
 
-const bool kRegistered = Register<ViewCommand>(
+const bool kViewRegistered = Register<ViewCommand>(
     {.name = "view",
      .summary = "Draw each fused region before and after, as one HTML page",
      .examples = {"fusewell view model.onnx -o report.html",

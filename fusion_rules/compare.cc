@@ -10,8 +10,6 @@
 namespace fusewell {
 namespace {
 
-constexpr int kNone = Side::kNone;
-
 // Symbols are not compared: a host makes up names for the dimensions that have none.
 bool SameDeclaredType(const Type& a, const Type& b) {
   if (a.dtype != b.dtype || a.shape.has_value() != b.shape.has_value()) return false;
@@ -58,7 +56,7 @@ void Comparer::CompareInterfaces(const Side& before, const Side& after) {
 absl::Status Comparer::CompareWeights(const Side& before, const Side& after) {
   for (int a = 0; a < std::ssize(before.values); ++a) {
     const int b = before.values[a].partner;
-    if (b == kNone || before.values[a].producer != kNone) continue;
+    if (b == Side::kNone || before.values[a].producer != Side::kNone) continue;
     const HostValue& value = before.host.values[a];
     const Type& new_type = after.host.values[b].type;
     // The type of a value from an enclosing graph is inferred, and is checked there.
@@ -96,7 +94,7 @@ void Comparer::CompareNodes(const Side& before, const Side& after) {
   std::map<int, std::vector<int>> roots_by_position;
   for (int a = 0; a < std::ssize(before.values); ++a) {
     const int b = before.values[a].partner;
-    if (b == kNone || after.values[b].producer == kNone) continue;
+    if (b == Side::kNone || after.values[b].producer == Side::kNone) continue;
     const Side::Node& producer = after.nodes[after.values[b].producer];
     if (!producer.unchanged) roots_by_position[producer.position].push_back(a);
   }

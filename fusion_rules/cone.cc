@@ -9,9 +9,8 @@
 namespace fusewell {
 namespace {
 
-constexpr int kNone = Side::kNone;
 // Between equal graphs the frontiers meet within a few steps. This bounds the search otherwise.
-constexpr int kMaxSteps = 64;
+constexpr int kMaxConeSteps = 64;
 
 // One side's nodes behind some values. Paired values are named by their number in `before`.
 class Walk {
@@ -40,7 +39,7 @@ class Walk {
 
   std::optional<Refusal> Take(int value, std::vector<int>& stack) {
     const int index = side_.values[value].producer;
-    if (index == kNone) {
+    if (index == Side::kNone) {
       if (side_.values[value].is_static) return std::nullopt;
       return Refuse("only ", name(), " has '", side_.host.values[value].name, "'");
     }
@@ -52,13 +51,13 @@ class Walk {
     if (!nodes_.emplace(side_.nodes[index].position, index).second) return std::nullopt;
 
     for (const int output : node.outputs) {
-      if (output != kAbsent && side_.values[output].partner != kNone) {
+      if (output != kAbsent && side_.values[output].partner != Side::kNone) {
         computed_.insert(PairOf(output));
       }
     }
     for (const int input : node.inputs) {
       if (input == kAbsent) continue;
-      if (side_.values[input].is_static || side_.values[input].partner == kNone) {
+      if (side_.values[input].is_static || side_.values[input].partner == Side::kNone) {
         stack.push_back(input);
       } else {
         frontier_[PairOf(input)] |= !side_.values[value].is_static;
@@ -77,12 +76,12 @@ class Walk {
 // The latest value that one side reads, the other does not, and both can look behind. A rewrite
 // may recompute a value that survives for other readers, or read past a copy.
 int LatestOneSidedValue(const Side& before, const Side& after, const Walk& a, const Walk& b) {
-  int latest = kNone;
+  int latest = Side::kNone;
   int latest_position = -1;
   for (const auto& [walk, other] : {std::pair(&a, &b), std::pair(&b, &a)}) {
     for (const auto& [value, reads_data] : walk->frontier()) {
       const int old_producer = before.values[value].producer;
-      if (!reads_data || other->frontier().contains(value) || old_producer == kNone) continue;
+      if (!reads_data || other->frontier().contains(value) || old_producer == Side::kNone) continue;
       const Side::Node& node = before.nodes[old_producer];
       const int new_producer = after.values[before.values[value].partner].producer;
       if (node.expands && after.nodes[new_producer].expands && node.position > latest_position) {
@@ -144,9 +143,9 @@ OrRefusal<Cones> CutCones(const Side& before, const Side& after, const std::vect
   for (const int root : roots) {
     if (auto refusal = open(root)) return *refusal;
   }
-  for (int step = 0; step < kMaxSteps; ++step) {
+  for (int step = 0; step < kMaxConeSteps; ++step) {
     const int value = LatestOneSidedValue(before, after, a, b);
-    if (value == kNone) break;
+    if (value == Side::kNone) break;
     if (auto refusal = open(value)) return *refusal;
   }
 

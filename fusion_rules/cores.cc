@@ -100,7 +100,7 @@ class CoreFinder {
   }
 
   bool Exponentiates(ValueId id, const Form& exponent) const {
-    const Policy policy = reading_.PolicyOf(reading_.ConeOf(id));
+    const EdgePolicy policy = reading_.PolicyOf(reading_.ConeOf(id));
     return !policy.logs_each_element && policy.exponents.size() == 1 &&
            Same(policy.exponents[0], exponent);
   }

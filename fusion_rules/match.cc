@@ -9,7 +9,7 @@ namespace fusewell {
 namespace {
 
 // Bounds the search for a formula with many operands.
-constexpr int kMaxSteps = 20000;
+constexpr int kMaxMatchSteps = 20000;
 
 // Works the formula out node by node. Where it meets a new operand it tries each candidate, and it
 // turns back as soon as it has built something that the region does not hold.
@@ -47,7 +47,7 @@ class Search {
 
   void From(ValueId first) {
     for (ValueId id = first; id < formula_.size(); ++id) {
-      if (++steps_ > kMaxSteps) return;
+      if (++steps_ > kMaxMatchSteps) return;
       for (const ValueId arg : DataOperands(formula_[id])) {
         if (arg < std::ssize(bindings_) && !bindings_[arg]) return Bind(arg, id);
       }
@@ -98,8 +98,8 @@ class Search {
 
   // An unshifted exponential equals one shifted by the finite maximum wherever it does not
   // overflow.
-  bool HasPolicy(const Policy& source) {
-    Policy own;
+  bool HasPolicy(const EdgePolicy& source) {
+    EdgePolicy own;
     for (ValueId id = 0; id < formula_.size(); ++id) {
       const Node& node = formula_[id];
       if (needed_[id] && !node.args.empty()) reading_.Note(node, forms_[node.args[0]], own);

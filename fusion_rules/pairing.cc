@@ -12,7 +12,6 @@
 namespace fusewell {
 namespace {
 
-constexpr int kNone = Side::kNone;
 // A rewrite's own constants are at most a row long: a scale of ones, say.
 constexpr int64_t kMaxUnpairedConstantBytes = int64_t{1} << 24;
 
@@ -43,8 +42,9 @@ absl::flat_hash_map<std::string_view, int> ByName(const std::vector<Named>& item
 
 // Only like with like: two inputs, two constants or two results.
 void Link(Side& before, int a, Side& after, int b) {
-  if (before.values[a].partner != kNone || after.values[b].partner != kNone) return;
-  if ((before.values[a].producer == kNone) != (after.values[b].producer == kNone)) return;
+  if (before.values[a].partner != Side::kNone || after.values[b].partner != Side::kNone) return;
+  if ((before.values[a].producer == Side::kNone) != (after.values[b].producer == Side::kNone))
+    return;
   if (before.host.values[a].is_constant != after.host.values[b].is_constant) return;
   before.values[a].partner = b;
   after.values[b].partner = a;
@@ -59,20 +59,20 @@ std::vector<int> Namesakes(const HostGraph& before, const HostGraph& after) {
     const auto found = nodes.find(node.name);
     const bool alike = found != nodes.end() && before.nodes[found->second].op == node.op &&
                        before.nodes[found->second].inputs.size() == node.inputs.size();
-    namesakes.push_back(alike ? found->second : kNone);
+    namesakes.push_back(alike ? found->second : Side::kNone);
   }
   return namesakes;
 }
 
 void PairByReader(Side& before, Side& after, const std::vector<int>& namesakes) {
   for (size_t index = 0; index < namesakes.size(); ++index) {
-    if (namesakes[index] == kNone) continue;
+    if (namesakes[index] == Side::kNone) continue;
     const HostNode& old = before.host.nodes[namesakes[index]];
     const HostNode& node = after.host.nodes[index];
     for (size_t i = 0; i < node.inputs.size(); ++i) {
       if (old.inputs[i] == kAbsent || node.inputs[i] == kAbsent) continue;
       const int producer = after.values[node.inputs[i]].producer;
-      if (producer == kNone || namesakes[producer] != kNone) continue;
+      if (producer == Side::kNone || namesakes[producer] != Side::kNone) continue;
       Link(before, old.inputs[i], after, node.inputs[i]);
     }
   }
@@ -89,9 +89,9 @@ void PairByName(Side& before, Side& after) {
 void PairByPosition(Side& before, const std::vector<int>& a, Side& after,
                     const std::vector<int>& b) {
   for (size_t i = 0; i < std::min(a.size(), b.size()); ++i) {
-    if (before.values[a[i]].partner != kNone) continue;
+    if (before.values[a[i]].partner != Side::kNone) continue;
     Link(before, a[i], after, b[i]);
-    before.values[a[i]].renamed = before.values[a[i]].partner != kNone;
+    before.values[a[i]].renamed = before.values[a[i]].partner != Side::kNone;
   }
 }
 
@@ -140,10 +140,10 @@ void FindUnchangedNodes(Side& before, Side& after, const std::vector<int>& names
     const HostNode& node = after.host.nodes[index];
     int twin = namesakes[index];
     for (const int value : node.outputs) {
-      if (value == kAbsent || after.values[value].partner == kNone) continue;
+      if (value == kAbsent || after.values[value].partner == Side::kNone) continue;
       twin = before.values[after.values[value].partner].producer;
     }
-    if (twin == kNone || !SameNode(before, before.host.nodes[twin], after, node)) continue;
+    if (twin == Side::kNone || !SameNode(before, before.host.nodes[twin], after, node)) continue;
     before.nodes[twin].unchanged = true;
     after.nodes[index].unchanged = true;
   }
@@ -152,7 +152,7 @@ void FindUnchangedNodes(Side& before, Side& after, const std::vector<int>& names
 absl::Status LoadUnpairedConstants(Side& side) {
   for (int index = 0; index < std::ssize(side.values); ++index) {
     HostValue& value = side.host.values[index];
-    if (!value.is_constant || value.constant || side.values[index].partner != kNone) continue;
+    if (!value.is_constant || value.constant || side.values[index].partner != Side::kNone) continue;
     if (value.type.dtype == DType::kOther || !value.type.shape) continue;
     const std::optional<Ints> dims = StaticDims(*value.type.shape);
     if (!dims) continue;
@@ -189,7 +189,7 @@ void BorrowMissingTypes(const Side& before, Side& after) {
   for (int value = 0; value < std::ssize(after.values); ++value) {
     const int partner = after.values[value].partner;
     Type& type = after.host.values[value].type;
-    if (partner == kNone || after.values[value].producer == kNone) continue;
+    if (partner == Side::kNone || after.values[value].producer == Side::kNone) continue;
     if (type.dtype == DType::kOther || !type.shape) type = before.values[partner].type;
   }
 }

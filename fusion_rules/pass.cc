@@ -61,7 +61,8 @@ struct Pass::State {
     std::vector<bool> seen(imported.nodes.size());
     int64_t done = 0;
     for (const int seed : imported.order) {
-      if (++done % 1024 == 0 && options.progress && done > reported) {
+      ++done;
+      if (done % 1024 == 0 && options.progress && done > reported) {
         options.progress(reported = done, std::ssize(imported.order));
       }
       const ImportedNode& node = imported.nodes[seed];

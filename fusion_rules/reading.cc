@@ -9,7 +9,7 @@
 namespace fusewell {
 namespace {
 
-constexpr double kInfinity = std::numeric_limits<double>::infinity();
+constexpr double kUnbounded = std::numeric_limits<double>::infinity();
 
 bool KeepsNumbers(const Graph& graph, const Node& node) {
   if (node.op != Op::kCast) return KindOf(node.op) == OpKind::kView;
@@ -185,7 +185,7 @@ bool Reading::IsVariance(const Form& form) {
 
 // maximum(a, -inf) = a, and a variance needs no clamp at zero.
 Form Reading::Clamp(Op op, const Form& a, const Form& b) {
-  const Form neutral = algebra_.Number(op == Op::kMaximum ? -kInfinity : kInfinity);
+  const Form neutral = algebra_.Number(op == Op::kMaximum ? -kUnbounded : kUnbounded);
   for (const auto& [value, bound] : {std::pair(&a, &b), std::pair(&b, &a)}) {
     if (Same(*bound, neutral)) return *value;
     if (op == Op::kMaximum && bound->empty() && IsVariance(*value)) return *value;
@@ -231,7 +231,7 @@ Form Reading::Apply(const Node& node, absl::Span<const Form> args, const Form& c
 
 Form Reading::FiniteMax(const Form& of) {
   const Form max = algebra_.Extreme(Op::kMax, of);
-  const Form infinite = algebra_.Call(Op::kEqual, {algebra_.Abs(max), algebra_.Number(kInfinity)});
+  const Form infinite = algebra_.Call(Op::kEqual, {algebra_.Abs(max), algebra_.Number(kUnbounded)});
   return algebra_.Call(Op::kWhere, {infinite, Form(), max});
 }
 
@@ -254,7 +254,7 @@ Cone Reading::ConeOf(ValueId value) const {
   return cone;
 }
 
-void Reading::Note(const Node& node, const Form& operand, Policy& policy) const {
+void Reading::Note(const Node& node, const Form& operand, EdgePolicy& policy) const {
   if (!algebra_.Varies(operand)) return;
   policy.logs_each_element |= node.op == Op::kLog;
   const auto same = [&](const Form& other) { return Same(other, operand); };
@@ -263,8 +263,8 @@ void Reading::Note(const Node& node, const Form& operand, Policy& policy) const 
   }
 }
 
-Policy Reading::PolicyOf(const Cone& cone) const {
-  Policy policy;
+EdgePolicy Reading::PolicyOf(const Cone& cone) const {
+  EdgePolicy policy;
   for (const ValueId id : cone.values) Note(graph_[id], forms_[graph_[id].args[0]], policy);
   return policy;
 }

@@ -48,7 +48,7 @@ struct Cone {
 };
 
 // Where spellings of one formula part on infinities and in underflow.
-struct Policy {
+struct EdgePolicy {
   std::vector<Form> exponents;     // What each exp along the row is given.
   bool logs_each_element = false;  // As log(softmax(x)) does.
 };
@@ -73,8 +73,8 @@ class Reading {
   const std::vector<double>& group_constants() const { return group_constants_; }
 
   Cone ConeOf(ValueId value) const;
-  Policy PolicyOf(const Cone& cone) const;
-  void Note(const Node& node, const Form& operand, Policy& policy) const;
+  EdgePolicy PolicyOf(const Cone& cone) const;
+  void Note(const Node& node, const Form& operand, EdgePolicy& policy) const;
 
   // The form of an elementwise, reducing or view node.
   Form Apply(const Node& node, absl::Span<const Form> args, const Form& count);

@@ -14,7 +14,7 @@ namespace {
 constexpr size_t kMaxText = 4096;
 constexpr size_t kMaxTerms = 256;
 constexpr size_t kMaxFactors = 64;
-constexpr int kMaxDepth = 64;
+constexpr int kMaxExprDepth = 64;
 
 enum class Kind : uint8_t { kSymbol, kFloorDiv, kCeilDiv, kMax, kMin };
 constexpr std::string_view kFunctionNames[] = {"", "floordiv", "ceildiv", "max", "min"};
@@ -41,7 +41,7 @@ struct FactorsLess {
 // The coefficient of each product. The constant is that of the empty product, which sorts last.
 using Polynomial = std::map<Factors, int64_t, FactorsLess>;
 
-bool IsNameCharacter(char c) {
+bool IsSymbolCharacter(char c) {
   const auto byte = static_cast<unsigned char>(c);
   return byte >= 0x80 || std::isalnum(byte) || c == '_';
 }
@@ -49,7 +49,7 @@ bool IsDigit(char c) { return c >= '0' && c <= '9'; }
 
 std::string Quoted(const std::string& name) {
   if (!name.empty() && !IsDigit(name[0]) &&
-      std::all_of(name.begin(), name.end(), IsNameCharacter)) {
+      std::all_of(name.begin(), name.end(), IsSymbolCharacter)) {
     return name;
   }
   std::string text = "'";
@@ -107,7 +107,7 @@ const Expr& Undefined() {
 // It spreads through all arithmetic: it must not cancel, or vanish in a product with 0.
 bool EitherUndefined(const Expr& a, const Expr& b) { return a == Undefined() || b == Undefined(); }
 
-Expr Call(Kind kind, std::vector<Expr> args) {
+Expr MakeCall(Kind kind, std::vector<Expr> args) {
   std::string text(kFunctionNames[static_cast<int>(kind)]);
   for (size_t i = 0; i < args.size(); ++i) text += (i == 0 ? "(" : ", ") + args[i].ToString();
   if (text.size() > kMaxText) return Undefined();
@@ -131,7 +131,7 @@ Expr Quotient(Kind kind, const Expr& a, const Expr& b) {
   }
   // A symbolic divisor stays, because it may be zero.
   const std::optional<Expr> exact = y ? ExactDiv(a, b) : std::nullopt;
-  return exact ? *exact : Call(kind, {a, b});
+  return exact ? *exact : MakeCall(kind, {a, b});
 }
 
 Expr Extreme(Kind kind, const Expr& a, const Expr& b) {
@@ -152,16 +152,16 @@ Expr Extreme(Kind kind, const Expr& a, const Expr& b) {
   std::vector<Expr> args;
   args.reserve(operands.size());
   for (const auto& entry : operands) args.push_back(entry.second);
-  return args.size() == 1 ? args[0] : Call(kind, std::move(args));
+  return args.size() == 1 ? args[0] : MakeCall(kind, std::move(args));
 }
 
 Expr ApplyFunction(Kind kind, const Expr& a, const Expr& b) {
   return kind == Kind::kMax || kind == Kind::kMin ? Extreme(kind, a, b) : Quotient(kind, a, b);
 }
 
-class Parser {
+class ExprParser {
  public:
-  explicit Parser(std::string_view text) : text_(text) {}
+  explicit ExprParser(std::string_view text) : text_(text) {}
 
   std::optional<Expr> Whole(std::string* error) {
     Expr e = Sum(0);
@@ -197,7 +197,7 @@ class Parser {
   }
 
   Expr Factor(int depth) {
-    if (depth > kMaxDepth) return Fail("less nesting");
+    if (depth > kMaxExprDepth) return Fail("less nesting");
     if (IsDigit(Peek()) || (Peek() == '-' && at_ + 1 < text_.size() && IsDigit(text_[at_ + 1]))) {
       int64_t value = 0;
       const auto [end, error] = std::from_chars(&text_[at_], text_.data() + text_.size(), value);
@@ -212,7 +212,7 @@ class Parser {
     }
     if (Take('\'')) return QuotedSymbol();
     std::string name;
-    while (at_ < text_.size() && IsNameCharacter(text_[at_])) name += text_[at_++];
+    while (at_ < text_.size() && IsSymbolCharacter(text_[at_])) name += text_[at_++];
     if (name.empty()) return Fail("a number, a symbol or '('");
     return Take('(') ? Function(name, depth) : Expr::Symbol(name);
   }
@@ -220,8 +220,9 @@ class Parser {
   Expr QuotedSymbol() {
     std::string name;
     for (; at_ < text_.size(); name += text_[at_++]) {
-      if (text_[at_] == '\'' && (++at_ == text_.size() || text_[at_] != '\''))
-        return Expr::Symbol(name);
+      if (text_[at_] != '\'') continue;
+      ++at_;  // A doubled quote stands for one.
+      if (at_ == text_.size() || text_[at_] != '\'') return Expr::Symbol(name);
     }
     return Fail("a closing quote");
   }
@@ -252,7 +253,7 @@ Expr Expr::Symbol(std::string name) {
 }
 
 std::optional<Expr> Expr::Parse(std::string_view text, std::string* error) {
-  return Parser(text).Whole(error);
+  return ExprParser(text).Whole(error);
 }
 
 std::optional<std::string> Expr::symbol() const {

@@ -100,8 +100,8 @@ Graph Graph::Extract(absl::Span<const ValueId> inputs, absl::Span<const ValueId>
     if (copies.emplace(value, -1).second) needed.push_back(value);
   };
   std::ranges::for_each(outputs, need);
-  for (size_t i = 0; i < needed.size(); ++i)
-    std::ranges::for_each(nodes_[needed[i]].args, need);  // NOLINT(*-loop-convert): it grows.
+  // NOLINTNEXTLINE(modernize-loop-convert): it grows.
+  for (size_t i = 0; i < needed.size(); ++i) std::ranges::for_each(nodes_[needed[i]].args, need);
   std::ranges::sort(needed);
   for (const ValueId id : needed) {
     Node node = nodes_[id];

@@ -90,8 +90,8 @@ host::Call CallOf(const CustomOp& op, const Example& example) {
     if (const auto* number = std::get_if<double>(&value)) {
       attribute.number = static_cast<float>(*number);
     }
-    if (const auto* integer = std::get_if<int64_t>(&value)) attribute.integers = {*integer};
-    if (const auto* flag = std::get_if<bool>(&value)) attribute.integers = {*flag ? 1 : 0};
+    if (const auto* integer = std::get_if<int64_t>(&value)) attribute.integers.push_back(*integer);
+    if (const auto* flag = std::get_if<bool>(&value)) attribute.integers.push_back(*flag ? 1 : 0);
     if (const auto* list = std::get_if<Ints>(&value)) attribute.integers = *list;
   }
   return call;

@@ -4,13 +4,13 @@
 namespace fusewell::library {
 namespace {
 
-Results Body(const OpCall& call) {
+Results AcosBody(const OpCall& call) {
   const Val x = *call.inputs[0];
   return {{Cast(Acos(F32(x)), x.dtype())}};
 }
 
 // CANN's AcosTilingData: all cores or one, four queue buffers and six of floats.
-void Tune(Policy& policy, DType dtype) {
+void TuneAcos(Policy& policy, DType dtype) {
   policy.unit.cols = 256 / SizeOf(dtype);
   policy.budget[1] = 4 * SizeOf(dtype) + 24;
   policy.budget_rounds_up = true;
@@ -29,8 +29,8 @@ OpDef AcosOp() {
           .summary = "acos(x), and NaN outside [-1, 1]",
           .inputs = {{"x"}},
           .outputs = {{"y"}},
-          .body = Body,
-          .tune = Tune};
+          .body = AcosBody,
+          .tune = TuneAcos};
 }
 
 }  // namespace fusewell::library

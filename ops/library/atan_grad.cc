@@ -4,13 +4,13 @@
 namespace fusewell::library {
 namespace {
 
-Results Body(const OpCall& call) {
+Results AtanGradBody(const OpCall& call) {
   const Val x = F32(*call.inputs[0]);
   return {{Cast(F32(*call.inputs[1]) / (1 + x * x), call.inputs[0]->dtype())}};
 }
 
 // CANN's blockFactor is Tiling::block and its ubFactor is Tiling::largest.
-void Tune(Policy& policy, DType dtype) {
+void TuneAtanGrad(Policy& policy, DType dtype) {
   const bool wide = dtype == DType::kF32;
   policy.unit.cols = 32;
   policy.budget[0] = int64_t{4} * (wide ? 4 : 7);
@@ -21,7 +21,7 @@ void Tune(Policy& policy, DType dtype) {
 }
 
 // What those budgets leave beside the three queues: one tile of floats, and three more to widen.
-std::vector<TmpBuffer> AscendTmp(const Type& x, Family /*family*/) {
+std::vector<TmpBuffer> AtanGradTmp(const Type& x, Family /*family*/) {
   return {{(x.dtype == DType::kF32 ? 4 : 16) * AlignUp(ElementCount(*x.shape), 8)}};
 }
 
@@ -32,9 +32,9 @@ OpDef AtanGradOp() {
           .summary = "dy / (1 + x^2)",
           .inputs = {{"x"}, {"dy"}},
           .outputs = {{"dx"}},
-          .body = Body,
-          .tune = Tune,
-          .ascend_tmp = AscendTmp};
+          .body = AtanGradBody,
+          .tune = TuneAtanGrad,
+          .ascend_tmp = AtanGradTmp};
 }
 
 }  // namespace fusewell::library

@@ -5,7 +5,7 @@
 namespace fusewell::library {
 namespace {
 
-Results Body(const OpCall& call) {
+Results FusedBody(const OpCall& call) {
   if (call.Get<std::string>(kProgramAttribute).empty()) {
     return Invalid("the attribute '", kProgramAttribute, "' is missing");
   }
@@ -28,20 +28,22 @@ Results Body(const OpCall& call) {
   return results;
 }
 
-OpDef Define(std::string_view name, std::string_view summary) {
+OpDef DefineFused(std::string_view name, std::string_view summary) {
   return {.name = name,
           .summary = summary,
           .attributes = {{kProgramAttribute, std::string()},
                          {kTmpBuffersAttribute, std::vector<std::string>()}},
-          .body = Body};
+          .body = FusedBody};
 }
 
 }  // namespace
 
 OpDef FusedSoftmaxOp() {
-  return Define(kFusedSoftmax, "A region around a softmax's maximum and sum");
+  return DefineFused(kFusedSoftmax, "A region around a softmax's maximum and sum");
 }
-OpDef FusedWelfordOp() { return Define(kFusedWelford, "A region around a mean and a variance"); }
-OpDef FusedRegionOp() { return Define(kFusedRegion, "Any other region"); }
+OpDef FusedWelfordOp() {
+  return DefineFused(kFusedWelford, "A region around a mean and a variance");
+}
+OpDef FusedRegionOp() { return DefineFused(kFusedRegion, "Any other region"); }
 
 }  // namespace fusewell::library

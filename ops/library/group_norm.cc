@@ -16,7 +16,7 @@ absl::StatusOr<std::optional<Val>> PerChannel(std::string_view name, const std::
   return spatial.empty() ? *v : Unsqueeze(*v, spatial);
 }
 
-Results Body(const OpCall& call) {
+Results GroupNormBody(const OpCall& call) {
   const Val input = *call.inputs[0];
   if (!input.rank()) return Invalid("the rank of x must be known");
   const int64_t groups = call.Get<int64_t>("groups");
@@ -43,7 +43,7 @@ Results Body(const OpCall& call) {
   return {{Cast(y, input.dtype())}};
 }
 
-std::vector<Type> Typical(const Type& x) {
+std::vector<Type> GroupNormInputs(const Type& x) {
   const Type per_channel = {x.dtype, Shape{Channels(x)}};
   return {x, per_channel, per_channel};
 }
@@ -56,8 +56,8 @@ OpDef GroupNormOp() {
           .inputs = {{"x"}, {"scale", Takes::kFloat, true}, {"bias", Takes::kFloat, true}},
           .outputs = {{"y"}},
           .attributes = {{"groups", int64_t{1}}, {"epsilon", 1e-5}},
-          .body = Body,
-          .typical_inputs = Typical};
+          .body = GroupNormBody,
+          .typical_inputs = GroupNormInputs};
 }
 
 }  // namespace fusewell::library

@@ -4,7 +4,7 @@
 namespace fusewell::library {
 namespace {
 
-Results Body(const OpCall& call) {
+Results L2NormBody(const OpCall& call) {
   const Val x = F32(*call.inputs[0]);
   const Val length = Sqrt(Sum(x * x, AxesOf(x, {call.Get<int64_t>("axis")})));
   return {{Cast(x / Maximum(length, call.Number("epsilon")), call.inputs[0]->dtype())}};
@@ -18,7 +18,7 @@ OpDef L2NormOp() {
           .inputs = {{"x"}},
           .outputs = {{"y"}},
           .attributes = {{"axis", int64_t{-1}}, {"epsilon", 1e-12}},
-          .body = Body};
+          .body = L2NormBody};
 }
 
 }  // namespace fusewell::library

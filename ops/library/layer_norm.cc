@@ -13,9 +13,9 @@ Results Normalize(const OpCall& call, Val x) {
   return {{Cast(y, call.inputs[0]->dtype()), Mean(x, axes), Rsqrt(Variance(x, axes) + epsilon)}};
 }
 
-Results Body(const OpCall& call) { return Normalize(call, F32(*call.inputs[0])); }
+Results LayerNormBody(const OpCall& call) { return Normalize(call, F32(*call.inputs[0])); }
 
-Results AddBody(const OpCall& call) {
+Results AddLayerNormBody(const OpCall& call) {
   const Val x = *call.inputs[0];
   FW_RETURN_IF_ERROR(CheckFits("residual", call.inputs[1], x));
   const Val sum = F32(x) + F32(*call.inputs[1]);
@@ -32,7 +32,7 @@ OpDef LayerNormOp() {
           .inputs = {{"x"}, {"scale", Takes::kFloat, true}, {"bias", Takes::kFloat, true}},
           .outputs = {{"y"}, {"mean", true}, {"rstd", true}},
           .attributes = {{"axis", int64_t{-1}}, {"epsilon", 1e-5}},
-          .body = Body,
+          .body = LayerNormBody,
           .typical_inputs = [](const Type& x) { return std::vector{x, RowOf(x), RowOf(x)}; }};
 }
 
@@ -42,7 +42,7 @@ OpDef AddLayerNormOp() {
   op.summary = "LayerNorm(x + residual)";
   op.inputs.insert(op.inputs.begin() + 1, {"residual"});
   op.outputs.insert(op.outputs.begin() + 1, {"sum", true});
-  op.body = AddBody;
+  op.body = AddLayerNormBody;
   op.typical_inputs = [](const Type& x) { return std::vector{x, x, RowOf(x), RowOf(x)}; };
   return op;
 }

@@ -21,7 +21,7 @@ absl::StatusOr<Val> LogOfBase(Val base) {
   return Invalid("base must be a positive number, or -1 for e, not ", base.number());
 }
 
-Results Body(const OpCall& call) {
+Results LogAddExpBody(const OpCall& call) {
   const Val a = *call.inputs[0];
   const Val b = *call.inputs[1];
   FW_ASSIGN_OR_RETURN(const DType dtype, OutputType(call, Promote(a.dtype(), b.dtype())));
@@ -38,7 +38,7 @@ OpDef LogAddExpOp() {
           .inputs = {{"a", Takes::kAny}, {"b", Takes::kAny}},
           .outputs = {{"y"}},
           .attributes = {{"base", -1.0}, {"scale", 1.0}, {"shift", 0.0}, {"dtype", std::string()}},
-          .body = Body};
+          .body = LogAddExpBody};
 }
 
 }  // namespace fusewell::library

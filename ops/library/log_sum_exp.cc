@@ -4,7 +4,7 @@
 namespace fusewell::library {
 namespace {
 
-Results Body(const OpCall& call) {
+Results LogSumExpBody(const OpCall& call) {
   const Val x = *call.inputs[0];
   const Ints axes = AxesOf(x, call.Get<Ints>("axes"));
   return {{Cast(LogSumExp(F32(x), axes, call.Get<bool>("keepdims")), x.dtype())}};
@@ -18,7 +18,7 @@ OpDef LogSumExpOp() {
           .inputs = {{"x"}},
           .outputs = {{"y"}},
           .attributes = {{"axes", Ints{-1}}, {"keepdims", true}},
-          .body = Body};
+          .body = LogSumExpBody};
 }
 
 }  // namespace fusewell::library

@@ -4,7 +4,7 @@
 namespace fusewell::library {
 namespace {
 
-Results Body(const OpCall& call) {
+Results RmsNormBody(const OpCall& call) {
   const Val x = F32(*call.inputs[0]);
   FW_ASSIGN_OR_RETURN(const Ints axes, AxesFrom(x, call.Get<int64_t>("axis")));
   const Val epsilon = call.Number("epsilon");
@@ -20,7 +20,7 @@ OpDef RmsNormOp() {
           .inputs = {{"x"}, {"scale", Takes::kFloat, true}},
           .outputs = {{"y"}, {"rstd", true}},
           .attributes = {{"axis", int64_t{-1}}, {"epsilon", 1e-5}},
-          .body = Body,
+          .body = RmsNormBody,
           .typical_inputs = [](const Type& x) { return std::vector{x, RowOf(x)}; }};
 }
 

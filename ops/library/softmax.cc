@@ -16,7 +16,7 @@ absl::Status CheckTile(const Ints& tile, Val x) {
 }
 
 template <Val (*Formula)(Val, const Ints&)>
-Results Body(const OpCall& call) {
+Results SoftmaxBody(const OpCall& call) {
   const Val x = *call.inputs[0];
   FW_RETURN_IF_ERROR(CheckTile(call.Get<Ints>("tile"), x));
   return {{Cast(Formula(F32(x), AxesOf(x, {call.Get<int64_t>("axis")})), x.dtype())}};
@@ -37,7 +37,7 @@ Tile Wish(const OpCall& call) {
 }
 
 // GetSoftMaxMaxTmpSize: m rows of k, each with a block for its statistics and one repeat.
-std::vector<TmpBuffer> AscendTmp(const Type& x, Family family) {
+std::vector<TmpBuffer> SoftmaxTmp(const Type& x, Family family) {
   const Shape& shape = *x.shape;
   const Expr m = shape.empty() ? 1 : ElementCount({shape.begin(), shape.end() - 1});
   const Expr k = LastDim(x);
@@ -47,24 +47,24 @@ std::vector<TmpBuffer> AscendTmp(const Type& x, Family family) {
 }
 
 template <Val (*Formula)(Val, const Ints&)>
-OpDef Define(std::string_view name, std::string_view summary) {
+OpDef DefineSoftmax(std::string_view name, std::string_view summary) {
   return {.name = name,
           .summary = summary,
           .inputs = {{"x"}},
           .outputs = {{"y"}},
           .attributes = {{"axis", int64_t{-1}}, {"tile", Ints{}}},
-          .body = Body<Formula>,
+          .body = SoftmaxBody<Formula>,
           .wish = Wish};
 }
 
 }  // namespace
 
 OpDef SoftmaxOp() {
-  OpDef op = Define<Softmax>("Softmax", "exp(x) / sum(exp(x))");
-  op.ascend_tmp = AscendTmp;
+  OpDef op = DefineSoftmax<Softmax>("Softmax", "exp(x) / sum(exp(x))");
+  op.ascend_tmp = SoftmaxTmp;
   return op;
 }
 
-OpDef LogSoftmaxOp() { return Define<LogSoftmax>("LogSoftmax", "x - log(sum(exp(x)))"); }
+OpDef LogSoftmaxOp() { return DefineSoftmax<LogSoftmax>("LogSoftmax", "x - log(sum(exp(x)))"); }
 
 }  // namespace fusewell::library

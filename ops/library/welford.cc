@@ -4,7 +4,7 @@
 namespace fusewell::library {
 namespace {
 
-Results Body(const OpCall& call) {
+Results WelfordBody(const OpCall& call) {
   const Val x = F32(*call.inputs[0]);
   const Ints axes = AxesOf(x, call.Get<Ints>("axes"));
   const bool keep = call.Get<bool>("keepdims");
@@ -30,7 +30,7 @@ OpDef WelfordOp() {
                          {"keepdims", true},
                          {"correction", 0.0},
                          {"dtype", std::string()}},
-          .body = Body};
+          .body = WelfordBody};
 }
 
 }  // namespace fusewell::library

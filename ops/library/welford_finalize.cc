@@ -19,7 +19,7 @@ absl::StatusOr<Val> LaneCounts(const OpCall& call) {
                      static_cast<double>(head), static_cast<double>(tail));
 }
 
-Results Body(const OpCall& call) {
+Results WelfordFinalizeBody(const OpCall& call) {
   const Val means = F32(*call.inputs[0]);
   const Val m2 = F32(*call.inputs[1]);
   FW_RETURN_IF_ERROR(CheckSameShape("mean and m2", means, m2));
@@ -36,10 +36,10 @@ Results Body(const OpCall& call) {
            Cast(Squeeze(variance, axes), call.inputs[1]->dtype())}};
 }
 
-std::vector<Type> Typical(const Type& x) { return {x, x, {DType::kI32, x.shape}}; }
+std::vector<Type> WelfordFinalizeInputs(const Type& x) { return {x, x, {DType::kI32, x.shape}}; }
 
 // GetWelfordFinalizeMaxMinTmpSize, which serves one row of lanes at a time.
-std::vector<TmpBuffer> AscendTmp(const Type& x, Family family) {
+std::vector<TmpBuffer> WelfordFinalizeTmp(const Type& x, Family family) {
   const Expr lanes = LastDim(x);
   if (family != Family::kAscend950) return {{Max(1024, 512 + 8 * lanes)}};
   // The 950 folds the largest power of two of them. A symbolic number is its own upper bound.
@@ -59,9 +59,9 @@ OpDef WelfordFinalizeOp() {
                          {"head_length", int64_t{-1}},
                          {"tail_count", int64_t{0}},
                          {"correction", 0.0}},
-          .body = Body,
-          .typical_inputs = Typical,
-          .ascend_tmp = AscendTmp};
+          .body = WelfordFinalizeBody,
+          .typical_inputs = WelfordFinalizeInputs,
+          .ascend_tmp = WelfordFinalizeTmp};
 }
 
 }  // namespace fusewell::library

@@ -4,7 +4,7 @@
 namespace fusewell::library {
 namespace {
 
-Results Body(const OpCall& call) {
+Results WelfordUpdateBody(const OpCall& call) {
   const Val x = F32(*call.inputs[0]);
   const Val mean = F32(*call.inputs[1]);
   const Val m2 = F32(*call.inputs[2]);
@@ -28,13 +28,13 @@ Results Body(const OpCall& call) {
            Cast(Where(idle, m2, new_m2), call.inputs[2]->dtype())}};
 }
 
-std::vector<Type> Typical(const Type& x) {
+std::vector<Type> WelfordUpdateInputs(const Type& x) {
   const Type state = {DType::kF32, x.shape};
   return {x, state, state, {DType::kF32, Shape{}}};
 }
 
 // GetWelfordUpdateMaxMinTmpSize: two repeats for every 64 lanes, and a third to widen them.
-std::vector<TmpBuffer> AscendTmp(const Type& x, Family family) {
+std::vector<TmpBuffer> WelfordUpdateTmp(const Type& x, Family family) {
   if (family == Family::kAscend950) return {};
   return {{CeilDiv(ElementCount(*x.shape), 64) * (x.dtype == DType::kF32 ? 512 : 768)}};
 }
@@ -47,9 +47,9 @@ OpDef WelfordUpdateOp() {
           .inputs = {{"x"}, {"mean"}, {"m2"}, {"count", Takes::kAny}},
           .outputs = {{"new_mean"}, {"new_m2"}},
           .attributes = {{"length", int64_t{-1}}},
-          .body = Body,
-          .typical_inputs = Typical,
-          .ascend_tmp = AscendTmp};
+          .body = WelfordUpdateBody,
+          .typical_inputs = WelfordUpdateInputs,
+          .ascend_tmp = WelfordUpdateTmp};
 }
 
 }  // namespace fusewell::library

@@ -77,8 +77,8 @@ NodeRunner MakeRunner(const Ort::ConstKernelInfo& info) {
     for (size_t i = 0; i < output_types.size(); ++i) {
       output_types[i] = TypeOf(info.GetOutputTypeInfo(i).GetConst());
     }
-    auto program =
-        ProgramFor(info.GetAttribute<std::string>(kProgramAttribute.data()), input_types);
+    auto program = ProgramFor(
+        info.GetAttribute<std::string>(std::string(kProgramAttribute).c_str()), input_types);
     const Graph& body = program->body();
     auto inputs = CheckedPositions("input", body, body.inputs(), input_types);
     auto outputs = CheckedPositions("output", body, body.outputs(), output_types);
@@ -104,8 +104,8 @@ void SetOutputType(OrtShapeInferContext* context, size_t index, const Type& type
 void InferShapes(OrtShapeInferContext* context) {
   const OrtApi& api = Ort::GetApi();
   const OrtOpAttr* attribute = nullptr;
-  Ort::ThrowOnError(
-      api.ShapeInferContext_GetAttribute(context, kProgramAttribute.data(), &attribute));
+  Ort::ThrowOnError(api.ShapeInferContext_GetAttribute(
+      context, std::string(kProgramAttribute).c_str(), &attribute));
   std::string text;
   Ort::ThrowOnError(Ort::ConstOpAttr(attribute).GetValue(text));
 
@@ -188,7 +188,7 @@ struct Pool {
     }
   }
 
-  Ort::CustomOpDomain domain{kDomain.data()};
+  Ort::CustomOpDomain domain{std::string(kDomain).c_str()};
   std::deque<FusedOp> ops;
 };
 

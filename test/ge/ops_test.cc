@@ -49,8 +49,8 @@ void Check(const std::string& type, const std::vector<Tensor>& operands,
   }
 }
 
-std::string Refusal(const std::string& type, const std::vector<Tensor>& operands,
-                    const Attributes& attributes, int outputs = 1) {
+std::string RefusalOf(const std::string& type, const std::vector<Tensor>& operands,
+                      const Attributes& attributes, int outputs = 1) {
   return RunOp(type, operands, attributes, outputs).status().ToString();
 }
 
@@ -116,12 +116,12 @@ TEST(GeOps, Views) {
 
 TEST(GeOps, WhatIsNotCertainHasNoFormula) {
   const Tensor x = F({2}, {1, 2});
-  EXPECT_THAT(Refusal("Muls", {x}, {}), HasSubstr("no attribute value"));
-  EXPECT_THAT(Refusal("Exp", {x}, {{"scale", int64_t{2}}}), HasSubstr("wrong type"));
-  EXPECT_THAT(Refusal("Exp", {x}, {{"base", -2.0}}), HasSubstr("not positive"));
-  EXPECT_THAT(Refusal("Add", {x}, {}), HasSubstr("not connected"));
-  EXPECT_THAT(Refusal("Neg", {x}, {}, 2), HasSubstr("2 outputs"));
-  EXPECT_THAT(Refusal("Gelu", {x}, {}), HasSubstr("no formula"));
+  EXPECT_THAT(RefusalOf("Muls", {x}, {}), HasSubstr("no attribute value"));
+  EXPECT_THAT(RefusalOf("Exp", {x}, {{"scale", int64_t{2}}}), HasSubstr("wrong type"));
+  EXPECT_THAT(RefusalOf("Exp", {x}, {{"base", -2.0}}), HasSubstr("not positive"));
+  EXPECT_THAT(RefusalOf("Add", {x}, {}), HasSubstr("not connected"));
+  EXPECT_THAT(RefusalOf("Neg", {x}, {}, 2), HasSubstr("2 outputs"));
+  EXPECT_THAT(RefusalOf("Gelu", {x}, {}), HasSubstr("no formula"));
 }
 
 }  // namespace

@@ -23,7 +23,7 @@ constexpr int64_t kLeast = std::numeric_limits<int64_t>::min();
 
 Expr E(std::string_view text) { return Expr::Parse(text).value(); }
 
-std::string ErrorOf(std::string_view text) {
+std::string ExprErrorOf(std::string_view text) {
   std::string error;
   return Expr::Parse(text, &error) ? "none" : error;
 }
@@ -106,14 +106,14 @@ TEST(Expr, AnyNameAndNumberReadsBack) {
 }
 
 TEST(Expr, ErrorsSayWhatWasExpectedAndWhere) {
-  EXPECT_EQ(ErrorOf("a +"), "expected a number, a symbol or '(' at character 4");
-  EXPECT_EQ(ErrorOf("a / 2"), "expected an operator at character 3");
-  EXPECT_THAT(ErrorOf("(a"), HasSubstr("')'"));
-  EXPECT_THAT(ErrorOf("'a"), HasSubstr("a closing quote"));
-  EXPECT_THAT(ErrorOf("mod(a, 2)"), HasSubstr("floordiv, ceildiv, max or min"));
-  EXPECT_THAT(ErrorOf("floordiv(a, 2, 3)"), HasSubstr("')'"));
-  EXPECT_THAT(ErrorOf("99999999999999999999"), HasSubstr("64-bit"));
-  EXPECT_THAT(ErrorOf(std::string(100000, '(')), HasSubstr("less nesting"));
+  EXPECT_EQ(ExprErrorOf("a +"), "expected a number, a symbol or '(' at character 4");
+  EXPECT_EQ(ExprErrorOf("a / 2"), "expected an operator at character 3");
+  EXPECT_THAT(ExprErrorOf("(a"), HasSubstr("')'"));
+  EXPECT_THAT(ExprErrorOf("'a"), HasSubstr("a closing quote"));
+  EXPECT_THAT(ExprErrorOf("mod(a, 2)"), HasSubstr("floordiv, ceildiv, max or min"));
+  EXPECT_THAT(ExprErrorOf("floordiv(a, 2, 3)"), HasSubstr("')'"));
+  EXPECT_THAT(ExprErrorOf("99999999999999999999"), HasSubstr("64-bit"));
+  EXPECT_THAT(ExprErrorOf(std::string(100000, '(')), HasSubstr("less nesting"));
 }
 
 TEST(Expr, AHugeProductStaysSmall) {

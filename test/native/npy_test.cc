@@ -15,7 +15,7 @@ using testing::HasSubstr;
 Tensor Sample() { return Tensor::Of(DType::kBF16, {2, 3}, {1, 2, 3, 4, 5, 6}); }
 std::string SampleFile() { return absl::StrCat(NpyHeader(Sample()), Sample().bytes()); }
 
-std::string ErrorAfterReplacing(std::string_view from, std::string_view to) {
+std::string NpyErrorAfterReplacing(std::string_view from, std::string_view to) {
   return std::string(ParseNpy(absl::StrReplaceAll(SampleFile(), {{from, to}})).status().message());
 }
 
@@ -29,10 +29,10 @@ TEST(Npy, RefusesEveryTruncation) {
 }
 
 TEST(Npy, RefusesADamagedHeader) {
-  EXPECT_THAT(ErrorAfterReplacing("<V2", "<c8"), HasSubstr("'<c8' is not supported"));
-  EXPECT_THAT(ErrorAfterReplacing("shape", "shapy"), HasSubstr("damaged"));
-  EXPECT_THAT(ErrorAfterReplacing("False", "Fakse"), HasSubstr("damaged"));
-  EXPECT_THAT(ErrorAfterReplacing("(2, 3)", "(2,-3)"), HasSubstr("negative"));
+  EXPECT_THAT(NpyErrorAfterReplacing("<V2", "<c8"), HasSubstr("'<c8' is not supported"));
+  EXPECT_THAT(NpyErrorAfterReplacing("shape", "shapy"), HasSubstr("damaged"));
+  EXPECT_THAT(NpyErrorAfterReplacing("False", "Fakse"), HasSubstr("damaged"));
+  EXPECT_THAT(NpyErrorAfterReplacing("(2, 3)", "(2,-3)"), HasSubstr("negative"));
 }
 
 }  // namespace

@@ -38,7 +38,7 @@ class MachineCode final : public Executable {
   MachineCode(void* pages, size_t code_bytes, size_t bytes)
       : pages_(pages),
         bytes_(bytes),
-        constants_(static_cast<uint32_t*>(pages) + code_bytes / sizeof(uint32_t)) {}
+        constants_(reinterpret_cast<uint32_t*>(static_cast<char*>(pages) + code_bytes)) {}
   ~MachineCode() override { munmap(pages_, bytes_); }
   MachineCode(const MachineCode&) = delete;
   MachineCode& operator=(const MachineCode&) = delete;
