@@ -10,6 +10,7 @@ dependencies:
   - ninja=1.*
   - ccache=4.*
   - mold=2.*
+  - patchelf=0.*
   - python=3.12.*
   - pip
   - libabseil=20260526

@@ -13,6 +13,7 @@ else
   # The conda project's own library, from PyPI.
   scratch=$(mktemp -d)
   trap 'rm -rf "$scratch"' EXIT
-  python3 -m pip install --quiet --target "$scratch" 'py-rattler>=0.30,<0.31' pyyaml
-  PYTHONPATH=$scratch python3 "$(dirname "$0")/rattler_env.py" "$file" "$prefix"
+  python3 -m venv "$scratch"
+  "$scratch/bin/python" -m pip install --quiet --disable-pip-version-check 'py-rattler>=0.30,<0.31' pyyaml
+  "$scratch/bin/python" "$(dirname "$0")/rattler_env.py" "$file" "$prefix"
 fi

@@ -1,6 +1,6 @@
 file(GLOB sources CONFIGURE_DEPENDS *.cc)
 add_library(fusewell_c SHARED ${sources})
-target_include_directories(fusewell_c INTERFACE ${CMAKE_CURRENT_SOURCE_DIR})
+target_include_directories(fusewell_c INTERFACE $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}>)
 target_link_libraries(fusewell_c PRIVATE fusewell_ops)
 set_source_files_properties(fusewell.cc PROPERTIES COMPILE_DEFINITIONS
                                                    FUSEWELL_VERSION="${PROJECT_VERSION}")

@@ -1,0 +1,16 @@
+add_library(fuzz_targets OBJECT targets.cc)
+target_link_libraries(fuzz_targets PUBLIC fusewell_proto)
+
+# The seeds, and every input that once showed a fault.
+add_executable(fuzz_replay replay.cc)
+target_link_libraries(fuzz_replay PRIVATE fuzz_targets)
+add_test(NAME fuzz_replay COMMAND fuzz_replay ${CMAKE_CURRENT_SOURCE_DIR}/inputs)
+set(programs fuzz_replay)
+
+if(FUSEWELL_FUZZING)
+  add_executable(fuzzer fuzzer.cc)
+  target_link_libraries(fuzzer PRIVATE fuzz_targets)
+  target_link_options(fuzzer PRIVATE -fsanitize=fuzzer)
+  list(APPEND programs fuzzer)
+endif()
+set_target_properties(${programs} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/test)
