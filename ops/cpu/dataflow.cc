@@ -37,6 +37,15 @@ bool HasReducedLoop(const Stage& stage, const Access& access) {
   });
 }
 
+// Whether the only result is e / sum(e), and nothing else uses the shifted exponential e.
+bool EndsInSoftmax(const TileProgram& program, const std::vector<Facts>& facts) {
+  const Instruction& last = program.code[program.results[0]];
+  if (program.results.size() != 1 || last.op != Op::kDiv) return false;
+  const auto [e, sum, unused] = last.args;
+  return program.code[sum].op == Op::kSum && program.code[sum].args[0] == e &&
+         facts[sum].shifted_by >= 0 && facts[sum].uses == 1 && facts[e].uses == 2;
+}
+
 class Writer {
  public:
   Writer(const Stage& stage, const RowForm& form)
@@ -45,7 +54,8 @@ class Writer {
         copied_(form.copied),
         count_(static_cast<float>(form.length)),
         streamed_(form.rows == RowsAre::kStreamed),
-        packed_(form.rows == RowsAre::kPacked) {}
+        packed_(form.rows == RowsAre::kPacked),
+        parks_(streamed_ && form.parks && EndsInSoftmax(stage.program, facts_)) {}
 
   Dataflow Write() && {
     for (const Instruction& step : stage_.program.code) {
@@ -129,14 +139,18 @@ class Writer {
       case Op::kPow:
         return Power(x, args[1]);
       case Op::kSum:
-        return streamed_ && facts.shifted_by >= 0 ? OnlineSum(facts) : Sum(x);
+        if (parks_ &&
+            stage_.program.code[stage_.program.results[0]].args[1] == std::ssize(written_))
+          return SumAndPark(step.args[0]);
+        return streamed_ && !parks_ && facts.shifted_by >= 0 ? OnlineSum(facts) : Sum(x);
       case Op::kMean:
         return facts.partner >= 0 ? Moments(x)[0] : Quotient(Sum(x), Number(count_));
       case Op::kVariance:
         return Moments(x)[1];
       case Op::kMax:
-        if (streamed_ && facts.partner >= 0) return ExpSum(x)[0];
-        return facts.may_skip_nan ? Do(Code::kMax, x) : Extreme(Code::kMax, Statistic::kMax, x);
+        if (streamed_ && !parks_ && facts.partner >= 0) return ExpSum(x)[0];
+        if (!facts.may_skip_nan) return Extreme(Code::kMax, Statistic::kMax, x);
+        return streamed_ ? Merged(Statistic::kMax, {Do(Code::kMax, x)})[0] : Do(Code::kMax, x);
       case Op::kMin:
         return Extreme(Code::kMin, Statistic::kMin, x);
       default:
@@ -260,6 +274,15 @@ class Writer {
     return Merged(Statistic::kExpSum, {max, Do(Code::kSum, Do(Code::kExpShifted, shifted))});
   }
 
+  // From here on, the instruction `e` stands for what the output holds.
+  int SumAndPark(int e) {
+    const Place output = {Place::Kind::kTensor, static_cast<int>(stage_.inputs.size())};
+    const int sum = Sum(written_[e]);
+    flow_.statistics.back().parked = {{written_[e], output}};
+    written_[e] = Load(output, Level::kElement);
+    return sum;
+  }
+
   int OnlineSum(const Facts& facts) {
     const auto [max, sum] = ExpSum(written_[stage_.program.code[facts.shifted_by].args[0]]);
     // A shift by an infinite maximum gives NaN.
@@ -272,6 +295,7 @@ class Writer {
   const float count_;
   const bool streamed_;
   const bool packed_;
+  const bool parks_;
   Dataflow flow_;
   std::vector<int> written_;  // Per instruction.
   std::vector<int> passes_;   // Per value: how many passes over a streamed row come before it.

@@ -46,8 +46,9 @@ struct Goal {
 // Number k has the pieces from k * kMaxPieceParts on, and likewise the parts of its result.
 struct StreamedStatistic {
   Statistic kind = Statistic::kSum;
-  int pass = 0;            // How many passes over the row come before its own.
-  std::vector<int> parts;  // The values that a piece gives.
+  int pass = 0;              // How many passes over the row come before its own.
+  std::vector<int> parts;    // The values that a piece gives.
+  std::vector<Goal> parked;  // What else its pass stores.
 };
 
 struct Dataflow {
@@ -67,6 +68,9 @@ struct RowForm {
   RowsAre rows = RowsAre::kWhole;
   // Per input, or empty: whether scratch is a better place to read it again from than its tensor.
   std::vector<bool> copied;
+  // Whether a streamed softmax may leave its exponentials in its output for the last pass to scale.
+  // That takes a pass more than the online form, and half the exponentials.
+  bool parks = false;
 };
 
 Dataflow DataflowOf(const Stage& stage, const RowForm& form);

@@ -190,6 +190,8 @@ Passes PassesOf(const Stage& stage, const RowForm& form) {
     for (int k = 0; k < std::ssize(flow.statistics); ++k) {
       if (flow.statistics[k].pass != pass) continue;
       statistics.push_back(k);
+      pieces.insert(pieces.end(), flow.statistics[k].parked.begin(),
+                    flow.statistics[k].parked.end());
       for (int part = k * kMaxPieceParts; const int value : flow.statistics[k].parts) {
         pieces.push_back({value, {Place::Kind::kPiece, part++}, true});
       }

@@ -100,6 +100,8 @@ class Planner {
     RowForm form = {geometry().row_length, streamed ? RowsAre::kStreamed : RowsAre::kWhole};
     if (geometry().packed != 0) form = {geometry().packed, RowsAre::kPacked};
     for (const TensorWalk& walk : geometry().tensors) form.copied.push_back(IsWorthCopying(walk));
+    const TensorWalk& output = geometry().tensors.back();
+    form.parks = output.direct && output.dtype == DType::kF32 && !geometry().IsBeyondCache();
     passes_ = PassesOf(stage_, form);
     need_ = ScratchNeed::Of(stage_, passes_, target_.interprets);
     buffers_.clear();
@@ -155,8 +157,8 @@ class Planner {
     if (!work.reduces && need_.tiles == 0) return work;
     for (const TensorWalk& walk : geometry().tensors) {
       // What is staged or copied is among the tmp buffers, and no long row can keep its output.
-      const bool passes_by = geometry().across_rows && work.cols > kPieceAcross &&
-                             (walk.written || IsWorthCopying(walk));
+      const bool is_long = geometry().across_rows && work.cols > kPieceAcross;
+      const bool passes_by = is_long && (walk.written || IsWorthCopying(walk));
       if (!walk.direct || passes_by) continue;
       using enum Queue::Holds;
       const Queue::Holds holds =

@@ -136,6 +136,7 @@ TEST(Layouts, InPlace) {
     ExpectRightInPlace("x: f32; m: f32; return x * m - max(x, axes=[1]), m + mean(x, axes=[1])",
                        {dims, {dims[0], 1}});
   }
+  ExpectRightInPlace("x: f32; return softmax(x * 2, axes=[1])", {{2, 70001}});
   ExpectRightInPlace("x: f32; return transpose(x) * 2", {{40, 40}});
   ExpectRightInPlace("x: f32; y: f32; a = x + y; return a, x - sum(a, axes=[0]) * sum(a, axes=[1])",
                      {{20, 30}, {20, 30}});

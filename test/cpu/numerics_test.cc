@@ -220,6 +220,8 @@ TEST(Numerics, RowsWithSpecialValues) {
       ExpectRight(body, {RowsWith(odd, 5)});
       ExpectRight(body, {RowsWith(odd, 83)});
       ExpectRight(body, {RowsWith(odd, 83)}, {.cols = 16});
+      const Tensor narrow = Tensor::Of(DType::kBF16, {10, 83}, test::ValuesOf(RowsWith(odd, 83)));
+      ExpectRight(RowBody(formula, 2, "[1]", DType::kBF16), {narrow}, {.cols = 16});
     }
     // The maximum itself is seen here, so it must keep a NaN.
     const Graph both =
