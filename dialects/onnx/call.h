@@ -49,6 +49,7 @@ class Call {
   // For an attribute that cannot change the result.
   void Ignore(std::string_view name) { Use(name); }
 
+  size_t output_count() const { return node_.outputs.size(); }
   bool HasOutput(size_t index) const;
   bool IsOutputRead(size_t index) const;  // Searches the whole graph.
   // Gives an output after the first, which the formula returns.

@@ -43,7 +43,48 @@ Val SliceOp(Call& c) {
   return Slice(v, starts[0], ends[0]);
 }
 
+Val Split(Call& c) {
+  const Val v = ShapeVector(c, 0);
+  if (!IsFirstAxis(c.Int("axis", 0))) return c.Refuse("its axis is out of range");
+  c.Ignore("num_outputs");
+  const Ints given =
+      c.opset() >= 13 ? c.KnownInts(1, "sizes").value_or(Ints()) : c.Get("split", Ints());
+  const std::optional<Shape> contents = v.node().contents;
+  if (!contents || c.output_count() == 0) return c.Refuse("the length of its input is not known");
+  const int64_t length = std::ssize(*contents);
+  const auto parts = static_cast<int64_t>(c.output_count());
+  const Ints sizes = given.empty() ? Ints(parts, (length + parts - 1) / parts) : given;
+  const auto fits = [&](int64_t size) { return size >= 0 && size <= length; };
+  if (std::ssize(sizes) != parts || !std::ranges::all_of(sizes, fits)) {
+    return c.Refuse("its sizes do not fit");
+  }
+  int64_t start = sizes[0];
+  for (int64_t i = 1; i < parts; start += sizes[i++])
+    c.SetOutput(i, Slice(v, start, start + sizes[i]));
+  return Slice(v, 0, sizes[0]);
+}
+
+// Exporters count an axis from the front this way.
+Val Mod(Call& c) {
+  std::optional<Ints> values = c[0].dtype() == DType::kI64 ? c[0].ints() : std::nullopt;
+  const std::optional<Ints> divisor = c[1].ints();
+  if (!values || !divisor || divisor->size() != 1 || divisor->front() <= 0 ||
+      c.Int("fmod", 0) != 0) {
+    return c.Refuse("Fusewell has no kernel for a remainder");
+  }
+  for (int64_t& value : *values) {
+    value %= divisor->front();
+    if (value < 0) value += divisor->front();
+  }
+  const Val result = c.builder().Vector(*values);
+  return c[0].rank() == 0 && c[1].rank() == 0 ? Squeeze(result, {0}) : result;
+}
+
 Val ConcatOp(Call& c) {
+  if (c.input_count() == 1) {
+    c.Ignore("axis");
+    return c[0];
+  }
   std::vector<Val> parts = {ShapeVector(c, 0)};
   for (size_t i = 1; i < c.input_count(); ++i) parts.push_back(ShapeVector(c, i));
   if (!IsFirstAxis(c.Int("axis", 0))) return c.Refuse("its axis is out of range");
@@ -122,6 +163,8 @@ std::vector<Definition> ShapeOps() {
       {"Gather", GatherOp},
       {"Slice", SliceOp},
       {"Concat", ConcatOp},
+      {"Split", Split},
+      {"Mod", Mod},
       {"Range", Range},
       {"ConstantOfShape", ConstantOfShape},
   };

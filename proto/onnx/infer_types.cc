@@ -63,19 +63,25 @@ class Dimensions {
 struct Shared {
   const OpsetImports& imports;
   Dimensions dimensions;
-  // Cleared at the first declared shape that contradicts the graph. A model whose inputs were made
-  // dynamic after its export still declares the old, static shapes inside.
+  // Cleared at the first declared shape that contradicts the graph.
   bool trust_declared_shapes = true;
+  // A Loop whose shapes change is inferred twice. This keeps nested ones from doubling without end.
+  int second_runs_left = 32;
   absl::Status status;
 };
 
+// How much of a declared shape is believed. Exporters declare the extents that they saw while
+// tracing, and those stay behind when an input is made dynamic or a Loop runs longer.
+enum class Belief : uint8_t { kRanks, kNames, kExtents };
+
 class Inference {
  public:
-  Inference(Scope& scope, const Inference* outer, Shared& shared)
+  Inference(Scope& scope, const Inference* outer, Shared& shared, Belief belief)
       : scope_(scope),
         host_(scope.host),
         outer_(outer),
         shared_(shared),
+        belief_(belief),
         ids_(host_.values.size(), -1),
         done_(scope.children.size()) {}
 
@@ -95,6 +101,10 @@ class Inference {
       } else if (source.producer == kNone) {
         SetOpaque(value, value < std::ssize(given) ? given[value] : nullptr);
       }
+    }
+    for (const int value : host_.inputs) {
+      const std::optional<Shape>& shape = host_.values[value].type.shape;
+      if (!shape || !StaticDims(*shape)) belief_ = std::min(belief_, Belief::kNames);
     }
     for (const int node : scope_.order) {
       if (shared_.status.ok()) InferNode(node);
@@ -130,13 +140,19 @@ class Inference {
   }
 
   void FillShape(std::optional<Shape>& shape, const Shape& declared) {
-    if (!shape) shape = declared;
+    // After an unknown op there is nothing else to go by, and a name shows that the declaration was
+    // written for a dynamic model.
+    const bool extents = belief_ == Belief::kExtents || (!shape && !StaticDims(declared));
+    if (!shape) std::ranges::generate(shape.emplace(declared.size()), UnknownDim);
     bool agrees = shape->size() == declared.size();
-    for (size_t i = 0; agrees && i < declared.size(); ++i) {
+    for (size_t i = 0; agrees && belief_ != Belief::kRanks && i < declared.size(); ++i) {
       Expr& dim = (*shape)[i];
-      if (IsUnknownDim(dim) && !IsUnknownDim(declared[i])) dim = declared[i];
-      agrees = !declared[i].constant() || declared[i] == dim;
-      shared_.dimensions.Equate(declared[i], dim);
+      if (!IsUnknownDim(dim)) {
+        agrees = !declared[i].constant() || declared[i] == dim;
+      } else if (declared[i].constant() ? extents : !IsUnknownDim(declared[i])) {
+        dim = declared[i];
+      }
+      if (outer_ == nullptr) shared_.dimensions.Equate(declared[i], dim);
     }
     shared_.trust_declared_shapes = agrees;
   }
@@ -162,7 +178,7 @@ class Inference {
 
   void SetOpaque(int value, const TypeProto* inferred) {
     Type& type = host_.values[value].type;
-    Set(value, inferred != nullptr ? shared_.dimensions.Read(*inferred) : type);
+    Set(value, inferred != nullptr ? shared_.dimensions.Read(*inferred) : Type());
     Remember(value, scope_.values[value].declared);
     Remember(value, inferred);
     if (type.dtype == DType::kOther && Foreign(value) == nullptr) type.dtype = ImpliedType(value);
@@ -210,6 +226,37 @@ class Inference {
     if (!shape && kernel) std::ranges::generate(shape.emplace(kernel->size()), UnknownDim);
   }
 
+  std::unique_ptr<Inference> InferChild(const Scope::Child& child, const Types& given) {
+    const auto run = [&](const Types& inputs, Belief belief) {
+      auto inner = std::make_unique<Inference>(*child.scope, this, shared_, belief);
+      inner->Run(inputs);
+      return inner;
+    };
+    const HostNode& node = host_.nodes[child.node];
+    if (node.op != "Loop") return run(given, belief_);
+
+    // The carried values keep their first shapes if one turn gives those shapes back. They are the
+    // body's inputs from the third on, and its outputs from the second.
+    belief_ = std::min(belief_, Belief::kNames);
+    if (shared_.second_runs_left > 0 && given.size() == node.inputs.size()) {
+      std::deque<TypeProto> types;
+      Types first = given;
+      for (size_t i = 2; i < first.size(); ++i) {
+        if (node.inputs[i] != kAbsent) first[i] = &types.emplace_back(ProtoOf(node.inputs[i]));
+      }
+      std::unique_ptr<Inference> trial = run(first, belief_);
+      const HostGraph& body = child.scope->host;
+      bool steady = true;
+      for (size_t i = 2; steady && i < body.inputs.size(); ++i) {
+        steady = i <= body.outputs.size() && body.values[body.inputs[i]].type.shape ==
+                                                 body.values[body.outputs[i - 1]].type.shape;
+      }
+      if (steady) return trial;
+      --shared_.second_runs_left;
+    }
+    return run(given, Belief::kRanks);
+  }
+
   std::vector<TypeProto> InferOpaque(int index) {
     const auto children = std::ranges::equal_range(scope_.children, index, {}, &Scope::Child::node);
     std::deque<TypeProto> types;
@@ -218,10 +265,9 @@ class Inference {
       for (const Scope::Child& child : children) {
         if (child.attribute != attribute || done_[&child - scope_.children.data()]) continue;
         done_[&child - scope_.children.data()] = true;
-        Inference inner(*child.scope, this, shared_);
-        inner.Run(given);
-        for (const int value : inner.host_.outputs) {
-          outputs.push_back(&types.emplace_back(inner.ProtoOf(value)));
+        const std::unique_ptr<Inference> inner = InferChild(child, given);
+        for (const int value : inner->host_.outputs) {
+          outputs.push_back(&types.emplace_back(inner->ProtoOf(value)));
         }
       }
       return outputs;
@@ -302,6 +348,7 @@ class Inference {
   HostGraph& host_;
   const Inference* outer_;
   Shared& shared_;
+  Belief belief_;
   Graph graph_;
   std::vector<ValueId> ids_;  // Each host value's number in `graph_`.
   std::vector<bool> done_;    // Per child scope.
@@ -315,7 +362,7 @@ class Inference {
 absl::Status InferTypes(Scope& root, const OpsetImports& imports, const Bindings& extents) {
   Shared shared{imports};
   for (const auto& [name, extent] : extents) shared.dimensions.Equate(Expr::Symbol(name), extent);
-  Inference(root, nullptr, shared).Run({});
+  Inference(root, nullptr, shared, Belief::kExtents).Run({});
   return shared.status;
 }
 

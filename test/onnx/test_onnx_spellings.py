@@ -464,6 +464,19 @@ def softmax_expanded_to_a_list_of_sizes(x):
 
 
 @spelling("softmax", "Softmax")
+def softmax_expanded_to_a_split_shape(x):
+    batch, rest = op.Split(op.Shape(x), [1, 2], outputs=2)
+    return expanded_softmax(x, lambda v: op.Expand(v, op.Concat(batch, rest, axis=0)))
+
+
+@spelling("softmax", "Softmax")
+def softmax_with_axes_counted_from_the_front(x):
+    axes = op.Concat(op.Mod([-1], op.Size(op.Shape(x))), axis=0)
+    e = op.Exp(x - op.ReduceMax(x, axes))
+    return e / op.ReduceSum(e, axes)
+
+
+@spelling("softmax", "Softmax")
 def softmax_tiled(x):
     return expanded_softmax(x, lambda v: op.Tile(v, [1, 1, N]))
 

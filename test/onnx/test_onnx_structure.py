@@ -323,6 +323,36 @@ def test_stale_declared_shapes_are_not_believed(emit):
     assert "RMSNormalization" not in emit(model, random_feeds(model, width=8)).ops
 
 
+def mean_of_four(x):
+    return x * rsqrt(total(x * x) / 4 + 1e-5)
+
+
+@both_modes
+def test_a_traced_extent_is_not_believed_where_inference_is_silent(emit):
+    def formula(x):
+        return op.Sin(mean_of_four(op.MaxPool(x, kernel_shape=[2])))
+
+    model = onnx.shape_inference.infer_shapes(build(formula, 23, x=f32(1, 2, 5)))
+    model.graph.input[0].type.tensor_type.shape.dim[2].dim_param = "width"
+    model.graph.output[0].type.tensor_type.ClearField("shape")
+    emit(model, random_feeds(model, width=9))
+
+
+@both_modes
+@pytest.mark.parametrize("grows", [False, True])
+def test_a_carried_value_keeps_its_shape_only_if_a_turn_gives_it_back(emit, grows):
+    def formula(x):
+        def body(_step, going, state):
+            y = mean_of_four(state)
+            return op.Identity(going), op.Concat(y, x, axis=1) if grows else op.Sin(y)
+
+        graph = subgraph(body, step=(I64, []), going=FLAG, state=f32(2, 4))
+        return Value(op.Loop(const(3, I64), const(True, BOOL), x, body=graph).name, F32)
+
+    fused = emit(build(formula, 23, x=f32(2, 4)))
+    assert ("RMSNormalization" in fused.ops) == (emit is check_builtin and not grows)
+
+
 def test_types_pass_through_sequences_and_other_element_types():
     def formula(x):
         small = op.QuantizeLinear(x, 0.1)
