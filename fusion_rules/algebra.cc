@@ -20,12 +20,8 @@ bool Close(double a, double b) {
 bool IsWhole(double power) { return std::abs(power) < 1e9 && power == std::round(power); }
 bool IsEven(double power) { return IsWhole(power / 2); }
 
-// Powers are compared exactly, so what arithmetic on them has rounded is taken off.
-double Tidy(double power) {
-  int exponent = 0;
-  const double mantissa = std::frexp(power, &exponent);
-  return std::ldexp(std::round(std::ldexp(mantissa, 36)), exponent - 36);
-}
+// Powers are compared exactly, as fp32 constants: 1/3 is 0.33333334, and 0.5000001 is not 0.5.
+double Tidy(double power) { return static_cast<float>(power); }
 
 Term Times(Term a, const Term& b) {
   a.coefficient *= b.coefficient;
@@ -271,6 +267,29 @@ bool Algebra::Varies(const Form& form) const {
   return std::ranges::any_of(form, [&](const Term& term) {
     return std::ranges::any_of(term.factors, [&](Factor f) { return atoms_[f.atom].varies; });
   });
+}
+
+bool Algebra::Mentions(const Form& form, int atom) const {
+  std::vector<bool> held(atoms_.size());
+  const auto hold = [&](const Form& part) {
+    for (const Term& term : part) {
+      for (const Factor& factor : term.factors) held[factor.atom] = true;
+    }
+  };
+  hold(form);
+  for (int later = atom_count() - 1; later > atom; --later) {
+    if (held[later]) std::ranges::for_each(atoms_[later].args, hold);
+  }
+  return held[atom];
+}
+
+bool Algebra::Cancels(const Form& divisor, const Form& result) const {
+  const auto is_lost = [&](Factor factor) {
+    const Op op = atoms_[factor.atom].op;
+    return op != Op::kExp && op != Op::kShape && !Mentions(result, factor.atom);
+  };
+  return std::ranges::any_of(
+      divisor, [&](const Term& term) { return std::ranges::any_of(term.factors, is_lost); });
 }
 
 bool Algebra::HasLastingAtomSince(const Form& form, int count) const {

@@ -61,6 +61,8 @@ class Algebra {
   Form Call(Op op, std::vector<Form> args, std::string tag = {});
 
   bool Varies(const Form& form) const;
+  // Whether `divisor` has a factor that could be zero and that `result` no longer holds.
+  bool Cancels(const Form& divisor, const Form& result) const;
   int atom_count() const { return static_cast<int>(atoms_.size()); }
   // Whether `form` holds a mean, a sum under a power or a function like tanh that is newer than the
   // first `count` atoms. Those never cancel, so no older form can hold it.
@@ -79,6 +81,7 @@ class Algebra {
 
   Form Intern(Atom atom);
   Form Expand(Term term);
+  bool Mentions(const Form& form, int atom) const;
   bool IsPositive(const Factor& factor) const;
   std::pair<Term, Form> Factorize(Form sum, bool with_sign);
 

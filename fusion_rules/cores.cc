@@ -50,7 +50,7 @@ struct ScaledVariance {
 class CoreFinder {
  public:
   CoreFinder(const Region& region, ValueId subject, std::vector<Core>& cores)
-      : region_(region), graph_(region.graph()), reading_(region, subject, false), cores_(cores) {}
+      : region_(region), graph_(region.graph()), reading_(region, subject, {}), cores_(cores) {}
 
   // Whether `id` is the subject less its maximum, or a positive multiple of that.
   bool IsShifted(ValueId id) {
@@ -151,7 +151,7 @@ class CoreFinder {
   // Writes the formula over a view of the subject that one of the source's reductions reads.
   void Swap(ValueId id, const Formula& formula) {
     Cone cone = reading_.ConeOf(id);
-    if (!cone.parameters.empty()) return;
+    if (!cone.parameters.empty() || reading_.DividesOut(cone)) return;
     if (region_.guessed() && !region_.HoldsAtAnyRank(cone.values)) return;
     const bool is_statistic = !reading_.algebra().Varies(reading_.FormOf(id));
     for (const ValueId source : cone.values) {

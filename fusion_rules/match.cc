@@ -115,11 +115,13 @@ class Search {
   }
 
   void Collect() {
+    if (NumberOf(forms_[formula_.outputs()[0]])) return;  // An operand of 0 has undone the formula.
     for (const ValueId root : ValuesOf(forms_[formula_.outputs()[0]])) {
       Match match{.outputs = {{root}}, .cone = reading_.ConeOf(root)};
       // A tensor that cancels in the algebra may still bring a NaN.
       const auto is_bound = [&](ValueId value) { return IsBound(value); };
-      if (!std::ranges::all_of(match.cone.parameters, is_bound)) continue;
+      if (!std::ranges::all_of(match.cone.parameters, is_bound) || reading_.DividesOut(match.cone))
+        continue;
       for (const std::optional<Binding>& binding : bindings_) {
         match.operands.push_back(binding.value_or(Binding()));
       }

@@ -101,7 +101,9 @@ std::vector<std::string_view> MeaningsOf(const Region& region) {
       return !claimed[id] && KindOf(graph[id].op) == OpKind::kReduce;
     };
     for (const ValueId subject : region.Subjects(pattern.reduces)) {
-      Reading& reading = readings.try_emplace(subject, region, subject, true).first->second;
+      Reading& reading =
+          readings.try_emplace(subject, region, subject, Reading::Options{.ignore_rounding = true})
+              .first->second;
       std::vector<Match> matches = FindMatches(pattern, reading);
       std::ranges::stable_sort(matches, std::greater<>(), &Match::root);
       for (const Match& match : matches) {

@@ -100,23 +100,35 @@ bool Region::HoldsAtAnyRank(absl::Span<const ValueId> values) const {
   return true;
 }
 
-Reading::Reading(const Region& region, ValueId subject, bool ignore_rounding)
+Reading::Reading(const Region& region, ValueId subject, Options options)
     : region_(region),
       graph_(region.graph()),
       subject_(subject),
-      ignore_rounding_(ignore_rounding),
+      options_(options),
       forms_(graph_.size()),
-      depends_(graph_.size()) {
+      depends_(graph_.size()),
+      is_parameter_(graph_.size()) {
+  for (ValueId id = 0; id < graph_.size(); ++id) {
+    const absl::Span<const ValueId> operands = DataOperands(graph_[id]);
+    const bool is_subject = region.Original(id) == subject;
+    depends_[id] = is_subject || absl::c_any_of(operands, [&](ValueId a) { return depends_[a]; });
+    is_parameter_[id] = !depends_[id] && graph_[id].op == Op::kInput;
+    for (const ValueId arg : operands) {
+      if (depends_[id] && !is_subject && !depends_[arg] && !graph_[arg].is_static &&
+          (!options.open_statistics || region.VariesAlongRow(arg))) {
+        is_parameter_[region.Original(arg)] = true;
+      }
+    }
+  }
   const Form x = algebra_.Variable("x", true);
   for (ValueId id = 0; id < graph_.size(); ++id) {
-    const Node& node = graph_[id];
-    if (region.Original(id) == subject) {
-      depends_[id] = true;
+    const ValueId original = region.Original(id);
+    if (original == subject) {
       forms_[id] = x;
-      continue;
+    } else if (depends_[id] || graph_[id].is_static ||
+               (options.open_statistics && !is_parameter_[original])) {
+      forms_[id] = Evaluate(id);
     }
-    depends_[id] = std::ranges::any_of(DataOperands(node), [&](ValueId a) { return depends_[a]; });
-    if (depends_[id] || node.is_static) forms_[id] = Evaluate(id);
   }
   known_atoms_ = algebra_.atom_count();
   group_constants_ = algebra_.GroupConstants();
@@ -144,13 +156,12 @@ Form Reading::Evaluate(ValueId id) {
   return Apply(node, args, count);
 }
 
-// What does not depend on the subject is a parameter, however it was computed.
+// A parameter is a variable, however it was computed.
 Form Reading::Operand(ValueId id) {
   if (graph_[id].is_static) {
     const std::optional<double> number = NumberOf(forms_[id]);
     if (number && !absl::c_linear_search(numbers_, *number)) numbers_.push_back(*number);
-  } else if (!depends_[id]) {
-    const ValueId original = region_.Original(id);
+  } else if (const ValueId original = region_.Original(id); is_parameter_[original]) {
     if (!absl::c_linear_search(parameters_, original)) parameters_.push_back(original);
     forms_[original] = algebra_.Variable(absl::StrCat(original), region_.VariesAlongRow(original));
     return forms_[original];
@@ -225,7 +236,7 @@ Form Reading::Apply(const Node& node, absl::Span<const Form> args, const Form& c
   }
   if (node.op != Op::kCast) return is.Call(node.op, {args.begin(), args.end()});
   const bool rounds_like_subject = node.type.dtype == graph_[subject_].type.dtype;
-  if (ignore_rounding_ && rounds_like_subject && node.type.dtype != DType::kF32) return a;
+  if (options_.ignore_rounding && rounds_like_subject && node.type.dtype != DType::kF32) return a;
   return is.Call(node.op, {a}, std::string(NameOf(node.type.dtype)));
 }
 
@@ -242,7 +253,7 @@ Cone Reading::ConeOf(ValueId value) const {
   for (ValueId id = value; id >= 0; --id) {
     if (!needed[id] || graph_[id].is_static) continue;
     const ValueId original = region_.Original(id);
-    if (!depends_[id]) {
+    if (is_parameter_[original]) {
       if (!absl::c_linear_search(cone.parameters, original)) cone.parameters.push_back(original);
       continue;
     }
@@ -252,6 +263,15 @@ Cone Reading::ConeOf(ValueId value) const {
   }
   std::ranges::reverse(cone.values);
   return cone;
+}
+
+bool Reading::DividesOut(const Cone& cone) const {
+  return absl::c_any_of(cone.values, [&](ValueId id) {
+    const Node& node = graph_[id];
+    const bool inverts = node.op == Op::kPow && NumberOf(forms_[node.args[1]]).value_or(0) < 0;
+    return (inverts || node.op == Op::kDiv) &&
+           algebra_.Cancels(forms_[node.args[inverts ? 0 : 1]], forms_[cone.values.back()]);
+  });
 }
 
 void Reading::Note(const Node& node, const Form& operand, EdgePolicy& policy) const {

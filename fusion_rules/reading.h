@@ -55,8 +55,14 @@ struct EdgePolicy {
 
 class Reading {
  public:
-  // With `ignore_rounding`, a cast back to the subject's 16-bit type changes nothing.
-  Reading(const Region& region, ValueId subject, bool ignore_rounding);
+  struct Options {
+    // A cast back to the subject's 16-bit type changes nothing.
+    bool ignore_rounding = false;
+    // A statistic of another tensor, such as sum(z * z), is a formula in z and not a parameter.
+    bool open_statistics = false;
+  };
+
+  Reading(const Region& region, ValueId subject, Options options);
 
   const Region& region() const { return region_; }
   ValueId subject() const { return subject_; }
@@ -73,6 +79,8 @@ class Reading {
   const std::vector<double>& group_constants() const { return group_constants_; }
 
   Cone ConeOf(ValueId value) const;
+  // Whether the cone divides by something that its form has lost, as in x / s * s.
+  bool DividesOut(const Cone& cone) const;
   EdgePolicy PolicyOf(const Cone& cone) const;
   void Note(const Node& node, const Form& operand, EdgePolicy& policy) const;
 
@@ -90,10 +98,11 @@ class Reading {
   const Region& region_;
   const Graph& graph_;
   ValueId subject_;
-  bool ignore_rounding_;
+  Options options_;
   Algebra algebra_;
   std::vector<Form> forms_;
   std::vector<bool> depends_;
+  std::vector<bool> is_parameter_;
   std::vector<ValueId> parameters_;
   std::vector<double> numbers_;
   Form count_;

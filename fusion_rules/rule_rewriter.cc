@@ -23,6 +23,23 @@ std::vector<int> ReductionsOf(const Site& site, const Match& match) {
   return nodes;
 }
 
+// Whether `a` gives the result of `b` from a later subject and needs no more operands for it. A
+// norm of x / 255 is also a norm of x with another epsilon, but the model's should stay.
+bool IsSimpler(const Graph& graph, const Pattern& pattern, const Match& a, const Match& b) {
+  const auto reduces = [&](ValueId id) { return KindOf(graph[id].op) == OpKind::kReduce; };
+  if (absl::c_count_if(a.cone.values, reduces) < absl::c_count_if(b.cone.values, reduces))
+    return false;
+  if (a.root() != b.root() || !absl::c_linear_search(b.cone.values, a.operands[0].value))
+    return false;
+  for (size_t i = 1; i < a.operands.size(); ++i) {
+    const auto is_absent = [&](const Binding& binding) {
+      return binding.value < 0 && binding.number == pattern.rule.operands[i].absent;
+    };
+    if (is_absent(a.operands[i]) && !is_absent(b.operands[i])) return false;
+  }
+  return true;
+}
+
 bool CouldBeOneNode(Dataflow& flow, Nodes nodes) {
   for (size_t i = 1; i < nodes.size(); ++i) {
     if (!flow.CanJoin(nodes.first(i), nodes[i])) return false;
@@ -61,11 +78,23 @@ std::vector<RuleRewriter::Candidate> RuleRewriter::FindCandidates(const Region& 
   std::vector<Candidate> candidates;
   const std::vector<ValueId> reduced = region.Subjects(true);
   for (const ValueId subject : HasRule(false) ? region.Subjects(false) : reduced) {
-    Reading reading(region, subject, true);
-    for (size_t i = 0; i < patterns_.size(); ++i) {
-      if (patterns_[i].reduces && !absl::c_linear_search(reduced, subject)) continue;
-      for (Match& match : FindMatches(patterns_[i], reading)) {
-        candidates.push_back({i, std::move(match)});
+    for (const bool open_statistics : {false, true}) {
+      const size_t count = open_statistics ? user_rules_ : patterns_.size();
+      if (count == 0) continue;
+      Reading reading(region, subject,
+                      {.ignore_rounding = true, .open_statistics = open_statistics});
+      for (size_t i = 0; i < count; ++i) {
+        if (patterns_[i].reduces && !absl::c_linear_search(reduced, subject)) continue;
+        for (Match& match : FindMatches(patterns_[i], reading)) {
+          const auto is_simpler = [&](const Candidate& c) {
+            return c.pattern == i && IsSimpler(region.graph(), patterns_[i], c.match, match);
+          };
+          if (absl::c_any_of(candidates, is_simpler)) continue;
+          size_t size = match.cone.values.size();
+          for (size_t k = 1; k < match.outputs.size(); ++k)
+            size += match.outputs[k].empty() ? 0 : 1;
+          candidates.push_back({i, std::move(match), size});
+        }
       }
     }
   }
@@ -75,7 +104,7 @@ std::vector<RuleRewriter::Candidate> RuleRewriter::FindCandidates(const Region& 
     candidate.is_namesake = absl::c_linear_search(meanings, patterns_[candidate.pattern].rule.name);
   }
   std::ranges::stable_sort(candidates, {}, [&](const Candidate& c) {
-    return std::tuple(c.pattern >= user_rules_, -std::ssize(c.match.cone.values), c.pattern);
+    return std::tuple(c.pattern >= user_rules_, -static_cast<int64_t>(c.size), c.pattern);
   });
   return candidates;
 }

@@ -29,6 +29,7 @@ class RuleRewriter {
   struct Candidate {
     size_t pattern;
     Match match;
+    size_t size;  // How much of the region it accounts for.
     // The rule has the name of the region's meaning, so its refusal is the one to report.
     bool is_namesake = false;
     // By the values that the op reads and writes: the report's group, or why there is none.
