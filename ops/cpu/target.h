@@ -24,7 +24,7 @@ struct Span {
   int64_t scratch_stride;  // In floats.
 };
 
-using Move = void (*)(char* tensor, float* scratch, Span outer, Span inner);
+using Move = void (*)(char* tensor, float* scratch, const Span& outer, const Span& inner);
 
 struct Target {
   std::string name;

@@ -31,6 +31,7 @@ using Function = void (*)(const float*, const float*, const float*, float*, int6
 
 template <Code kCode>
 HWY_FLATTEN void Map(const float* a, const float* b, const float* c, float* out, int64_t count) {
+#pragma GCC unroll 2
   for (int64_t i = 0; i < count; i += LaneCount()) {
     const V y = Apply(kCode, hn::Load(D(), a + i), hn::Load(D(), b + i), hn::Load(D(), c + i));
     hn::Store(y, D(), out + i);

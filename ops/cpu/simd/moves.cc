@@ -93,6 +93,7 @@ template <typename Way, typename T>
 HWY_INLINE void MoveDense(char* bytes, float* scratch, int64_t count) {
   T* const tensor = reinterpret_cast<T*>(bytes);
   const int64_t last = count - LaneCount();
+#pragma GCC unroll 4
   for (int64_t i = 0; i < last; i += LaneCount()) Way::Vector(tensor + i, scratch + i);
   Way::Vector(tensor + last, scratch + last);
 }
@@ -267,7 +268,7 @@ HWY_INLINE V Broadcast(const char* tensor) {
 }
 
 template <typename Way, typename T>
-void MoveAny(char* tensor, float* scratch, Span outer, Span inner) {
+void MoveAny(char* tensor, float* scratch, const Span& outer, const Span& inner) {
   const bool vectors = inner.scratch_stride == 1 && inner.count >= LaneCount();
   const bool dense = vectors && inner.tensor_stride == kSize<T>;
   const bool broadcast = kGathers<Way> && vectors && inner.tensor_stride == 0;
@@ -291,6 +292,7 @@ void MoveAny(char* tensor, float* scratch, Span outer, Span inner) {
     } else if (broadcast) {
       const V value = Broadcast<T>(from);
       const int64_t last = inner.count - LaneCount();
+#pragma GCC unroll 4
       for (int64_t k = 0; k < last; k += LaneCount()) hn::StoreU(value, D(), floats + k);
       hn::StoreU(value, D(), floats + last);
     } else {
