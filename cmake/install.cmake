@@ -13,6 +13,9 @@ add_dependencies(products fusewell fusewell_c ${plugins})
 set_target_properties(fusewell PROPERTIES EXPORT_NAME command)
 set_target_properties(fusewell_c PROPERTIES EXPORT_NAME fusewell)
 set_target_properties(fusewell fusewell_c ${plugins} PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON)
+# That leaves out folders inside the checkout, such as this one in .env/.
+cmake_path(GET GRAPHVIZ_gvplugin_dot_layout PARENT_PATH graphviz_plugins)
+set_target_properties(fusewell PROPERTIES INSTALL_RPATH ${graphviz_plugins})
 install(TARGETS fusewell fusewell_c EXPORT Fusewell RUNTIME DESTINATION bin LIBRARY DESTINATION lib
         PUBLIC_HEADER DESTINATION include INCLUDES DESTINATION include)
 install(TARGETS ${plugins} LIBRARY DESTINATION lib)

@@ -7,5 +7,6 @@ set_source_files_properties(fusewell.cc PROPERTIES COMPILE_DEFINITIONS
 # nodelete: the pool's threads and each thread's plans outlive a dlclose.
 target_link_options(fusewell_c PRIVATE LINKER:-z,defs LINKER:-z,nodelete
                     LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
-set_target_properties(fusewell_c PROPERTIES OUTPUT_NAME fusewell PUBLIC_HEADER fusewell.h
+set_target_properties(fusewell_c PROPERTIES OUTPUT_NAME fusewell
+                      PUBLIC_HEADER ${CMAKE_CURRENT_SOURCE_DIR}/fusewell.h
                       LINK_DEPENDS ${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
