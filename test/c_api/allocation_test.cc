@@ -22,6 +22,10 @@ void* operator new(size_t size) {
   if (out_of_memory) throw std::bad_alloc();
   return std::malloc(size);
 }
+void* operator new(size_t size, const std::nothrow_t& /*tag*/) noexcept {
+  ++allocations;
+  return out_of_memory ? nullptr : std::malloc(size);
+}
 void operator delete(void* memory) noexcept { std::free(memory); }
 void operator delete(void* memory, size_t /*size*/) noexcept { std::free(memory); }
 

@@ -14,9 +14,10 @@ BUILD = Path(os.environ.get("FUSEWELL_BUILD", ROOT / "build")).resolve()
 PAGES = [*sorted(ROOT.glob("*.md")), *sorted(ROOT.glob("docs/*.md"))]
 FENCE = re.compile(r"^```(\w*)\n(.*?)^```$", re.MULTILINE | re.DOTALL)
 
+# Conda's linker looks for a library's own dependencies only inside its sysroot.
 COMPILE_AND_RUN = (
     'printf %s "$0" > example.c && cc -std=c99 -Wall -Werror example.c -o example'
-    ' -I"$1" -L"$2" -Wl,-rpath,"$2" -lfusewell && ./example'
+    ' -I"$1" -L"$2" -Wl,-rpath,"$2",--allow-shlib-undefined -lfusewell && ./example'
 )
 COMMANDS = {
     "sh": lambda code: ["sh", "-ec", code],

@@ -43,7 +43,8 @@ class MachineCode final : public Executable {
   MachineCode(const MachineCode&) = delete;
   MachineCode& operator=(const MachineCode&) = delete;
 
-  void Run(const Frame& frame) const override {
+  // UBSan would look for a function's type in the bytes before its code.
+  __attribute__((no_sanitize("undefined"))) void Run(const Frame& frame) const override {
     reinterpret_cast<void (*)(const Frame*, const uint32_t*)>(pages_)(&frame, constants_);
   }
 
