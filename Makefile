@@ -80,13 +80,15 @@ test-package: package build/venv/newest/.ready
 
 sanitize: asan tsan
 
-asan: build/asan/build.ninja build/venv/newest/.ready
+asan: build/asan/build.ninja
 	cmake --build build/asan -j $(JOBS)
 	ctest --test-dir build/asan -j $(JOBS) --output-on-failure
 
+# TSan cannot follow a fork that starts threads.
 tsan: build/tsan/build.ninja
 	cmake --build build/tsan -j $(JOBS) --target cpu_test c_api_test
-	build/tsan/test/cpu_test --gtest_brief=1 --gtest_filter='*Thread*'
+	build/tsan/test/cpu_test --gtest_brief=1 \
+	  --gtest_filter='ThreadPool.*:Shapes.ManyRows:Shapes.LongRows*:Layouts.InPlace-*Fork'
 	build/tsan/test/c_api_test --gtest_brief=1
 
 fuzz: build/asan/build.ninja

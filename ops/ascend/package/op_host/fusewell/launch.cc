@@ -187,7 +187,8 @@ Dims StridesOf(const Dims& shape, const Axes& axes, const std::vector<Nest::Loop
     if (shape[dim] == 1) continue;
     for (auto loop = axes[dim].rbegin(); loop != axes[dim].rend(); ++loop) {
       strides[*loop] = stride;
-      stride *= std::max<int64_t>(loops[*loop].extent, 1);
+      // Arrange refuses a nest whose size overflows.
+      __builtin_mul_overflow(stride, std::max<int64_t>(loops[*loop].extent, 1), &stride);
     }
   }
   return strides;
