@@ -1,4 +1,4 @@
-"""python -m bench: every benchmark, each in a process of its own. Results go to build/bench."""
+"""python -m bench: every benchmark, each in a process of its own. Tables go to build/bench."""
 
 import subprocess
 import sys

@@ -8,7 +8,6 @@ from __future__ import annotations
 import argparse
 import functools
 import json
-import statistics
 import tempfile
 from collections import Counter, defaultdict
 from collections.abc import Callable
@@ -24,7 +23,7 @@ from bench.tables import publish, ratio, table
 Opener = Callable[[onnxruntime.SessionOptions], onnxruntime.InferenceSession]
 
 _PRODUCTS = ("MatMul", "Gemm", "Conv", "LSTM")  # Parts of op types, as in FusedMatMul.
-_PROFILED_RUNS = 5
+_PROFILED_RUNS = 10
 _PLAIN, _FLUSHING = "plain", "flushing"
 _OURS = ("provider", "rewritten")
 
@@ -63,14 +62,15 @@ def _whole_runs(
     return timing.race(turns, rounds)
 
 
-def _outside_products(opener: Opener, feeds: zoo.Feeds, scratch: Path) -> Counter[str]:
-    """Microseconds per op type, by ONNX Runtime's profiler, with each node's median time."""
+def _profiled(opener: Opener, prefix: Path) -> onnxruntime.InferenceSession:
     options = sessions.options(1)
     options.enable_profiling = True
-    options.profile_file_prefix = str(scratch / "profile")
-    session = opener(options)
-    for _ in range(_PROFILED_RUNS):
-        session.run(None, feeds)
+    options.profile_file_prefix = str(prefix)
+    return opener(options)
+
+
+def _outside_products(session: onnxruntime.InferenceSession) -> Counter[str]:
+    """Microseconds per op type, by ONNX Runtime's profiler, with each node's best time."""
     nodes = defaultdict(list)
     for event in json.loads(Path(session.end_profiling()).read_text()):
         if event["name"].endswith("_kernel_time"):
@@ -80,7 +80,7 @@ def _outside_products(opener: Opener, feeds: zoo.Feeds, scratch: Path) -> Counte
     totals: Counter[str] = Counter()
     for (op, _), times in nodes.items():
         if not any(product in op for product in _PRODUCTS):
-            totals[op] += statistics.median(times)
+            totals[op] += min(times)
     return totals
 
 
@@ -93,9 +93,10 @@ def _measure(name: str, threads: int, rounds: int) -> list[str]:
         expected = sessions.plain(model, sessions.unoptimised()).run(None, feeds)[0]
         errors = {way: _error(session, feeds, expected) for way, session in opened.items()}
         seconds = _whole_runs(opened, feeds, threads, rounds)
-        before, after = (
-            _outside_products(openers[way], feeds, Path(folder)) for way in (_PLAIN, "provider")
-        )
+        profiled = [_profiled(openers[way], Path(folder, way)) for way in (_PLAIN, "provider")]
+        for session in profiled * _PROFILED_RUNS:
+            session.run(None, feeds)
+        before, after = map(_outside_products, profiled)
     return [
         name,
         f"{seconds[_PLAIN] * 1e3:.1f}",
@@ -114,7 +115,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description="Time whole models with and without Fusewell.")
     parser.add_argument("names", nargs="*", default=zoo.NAMES, metavar="NAME")
     parser.add_argument("--threads", type=int, default=1)
-    parser.add_argument("--rounds", type=int, default=12)
+    parser.add_argument("--rounds", type=int, default=15)
     arguments = parser.parse_args()
     head = [
         "Model",

@@ -12,10 +12,12 @@ from bench import RESULTS, timing
 _ONLY_AVX2 = {
     "FUSEWELL_SIMD": "avx2",
     "ATEN_CPU_CAPABILITY": "avx2",
-    "ONEDNN_MAX_CPU_ISA": "AVX2",  # OpenVINO obeys it too.
+    "ONEDNN_MAX_CPU_ISA": "AVX2",
     # torch.compile would reuse code for another vector width, and get wrong results.
     "TORCHINDUCTOR_CACHE_DIR": str(RESULTS / "inductor-avx2"),
 }
+# ONNX Runtime has no switch, and OpenVINO's norms crash under oneDNN's.
+_ALWAYS_AVX512 = ("ort_decomposed", "ort_op", "openvino")
 
 
 def main() -> None:
@@ -24,7 +26,7 @@ def main() -> None:
     parser.add_argument("--grid", choices=["small", "sample", "full"], default="sample")
     parser.add_argument("--avx2", action="store_true", help="keep the contestants from AVX-512")
     parser.add_argument("--only", type=lambda text: text.split(","), help="contestants, by commas")
-    parser.add_argument("--rounds", type=int, default=5)
+    parser.add_argument("--rounds", type=int, default=7)
     parser.add_argument("--results", type=Path, default=RESULTS, metavar="FOLDER")
     arguments = parser.parse_args()
     if arguments.avx2:
@@ -34,8 +36,7 @@ def main() -> None:
     # The libraries read the environment as they load.
     from bench.operators import cases, contestants, measure, report
 
-    # ONNX Runtime's own kernels cannot be kept from AVX-512.
-    able = [name for name in contestants.ALL if not (arguments.avx2 and name.startswith("ort_"))]
+    able = [name for name in contestants.ALL if not (arguments.avx2 and name in _ALWAYS_AVX512)]
     results = []
     for case in cases.grid(arguments.grid):
         if re.search(arguments.pattern, str(case)):
