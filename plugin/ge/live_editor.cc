@@ -66,8 +66,10 @@ bool SetAttribute(const FwGeHost& host, int node, const std::string& name,
                                                   }},
                                    attribute);
   const size_t size = std::max({ints.size(), floats.size(), strings.size(), bytes.size()});
+  // NOLINTBEGIN(bugprone-suspicious-stringview-data-usage): `size` goes with the bytes.
   const FwGeAttribute lent = {kind,           size,       ints.data(), floats.data(),
                               strings.data(), Lend(desc), bytes.data()};
+  // NOLINTEND(bugprone-suspicious-stringview-data-usage)
   return host.set_attribute(host.self, node, name.c_str(), &lent);
 }
 

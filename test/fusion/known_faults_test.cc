@@ -153,8 +153,9 @@ TEST(KnownFaults, LookAlikesKeepTheirResults) {
   for (const char* text : {
            "x: f32[2, 8, 8]; row 1; return d / sqrt(v + eps)",
            "x: f32[3, 8]; return x * rsqrt(sum(x^2, axes=[0, 1]) + eps)",
-           ("x: f32[8, 8]; d = x - mean(x, keepdims=0);"
-            "return d / sqrt(mean(d^2, keepdims=0) + eps)"),
+           // NOLINTNEXTLINE(bugprone-suspicious-missing-comma)
+           "x: f32[8, 8]; d = x - mean(x, keepdims=0);"
+           "return d / sqrt(mean(d^2, keepdims=0) + eps)",
            "x: f32[8, 8]; return e / sum(e, keepdims=0)",
            "x: f32[8, 8]; return e / sum(e, axes=[0])",
            "x: f32[8, 8]; weight w: f32[8, 1]; return d / sqrt(v + eps) * w",
