@@ -10,8 +10,10 @@ import yaml
 
 async def create(file: Path, prefix: Path) -> None:
     wanted = yaml.safe_load(file.read_text())
+    # Its strict grammar refuses conda's "name=1.*".
+    specs = [rattler.MatchSpec(spec, strict=False) for spec in wanted["dependencies"]]
     records = await rattler.solve(
-        wanted["channels"], wanted["dependencies"], virtual_packages=rattler.VirtualPackage.detect()
+        wanted["channels"], specs, virtual_packages=rattler.VirtualPackage.detect()
     )
     await rattler.install(records, prefix, show_progress=sys.stderr.isatty())
 
