@@ -11,7 +11,7 @@ shift 3
 for format; do
   mkdir -p "$folder/$format"
   seeds=$(git ls-files "*.$format" | paste -sd,)
-  FUSEWELL_FUZZ=$format "$fuzzer" "$folder/$format" -seed_inputs="$seeds" \
+  FUSEWELL_FUZZ=$format "$fuzzer" "$folder/$format" ${seeds:+"-seed_inputs=$seeds"} \
     -artifact_prefix="$folder/$format-" -max_total_time="$seconds" -max_len=8192 -timeout=60 \
     -verbosity=0 -print_funcs=0 -print_final_stats=1
 done
