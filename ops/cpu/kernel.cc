@@ -124,7 +124,7 @@ class ProgramPlanner {
       }
       FW_ASSIGN_OR_RETURN(StagePlan plan,
                           PlanStage(stage, strides, *target, options_.threads, options_.tile));
-      scratch = std::max(scratch, plan.tiling.workspace_bytes);
+      scratch = std::max(scratch, plan.workspace_bytes());
       program_.tilings.push_back(plan.tiling);
       program_.stages.push_back({std::move(plan), std::move(sources)});
     }

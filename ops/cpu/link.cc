@@ -2,13 +2,18 @@
 
 #include <algorithm>
 
+#include "graph/status.h"
+
 namespace fusewell::cpu {
 namespace {
 
-// Within the last cache, a pipeline gains nothing from prefetching.
-constexpr double kPrefetchAboveBytes = 8 << 20;
-// This much in flight hides the latency of memory.
-constexpr int64_t kPrefetchBytes = 6 << 10;
+// This much in flight, over all tensors, hides most of the latency of memory. More would crowd the
+// first cache, unless no output needs room there.
+constexpr int64_t kPrefetchBytes = 4 << 10;
+constexpr int64_t kPrefetchBytesOfInputs = 12 << 10;
+// The last cache holds a row of this size until its turn comes.
+constexpr int64_t kLongestPrefetchedRowBytes = 8 << 20;
+constexpr int64_t kQuadBytes = 16;
 
 class Linker {
  public:
@@ -26,10 +31,8 @@ class Linker {
     if (whole_rows || geometry_.extents[kLine] == 1) routine_.lines = geometry_.extents[kLine];
     if (whole_rows) routine_.cols = geometry_.extents[kCol];
     for (const Place place : schedule.places) routine_.operands.push_back(Resolve(place));
-    if (!target_.interprets) Overlap();
-    step_.code = target_.compile(routine_);
-    if (step_.code == nullptr)
-      return absl::ResourceExhaustedError("there is no memory for a kernel's code");
+    if (!target_.interprets && geometry_.IsBeyondCache()) FW_RETURN_IF_ERROR(AddStreamingCode());
+    FW_ASSIGN_OR_RETURN(step_.code, Compile(Pipelined(), /*streams=*/false));
     return std::move(step_);
   }
 
@@ -82,52 +85,94 @@ class Linker {
     return {.offset = scratch_.count};
   }
 
-  // The next tile, or in a pipeline as much of it as is needed.
-  int64_t PrefetchDistance(const Operand& operand) const {
-    const Tile tile = plan_.tiling.tile;
-    if (plan_.chunked()) return tile.cols * operand.strides[kCol];
-    if (geometry_.across_rows || plan_.lags.empty()) return tile.rows * operand.strides[kRow];
-    const int64_t row_bytes = geometry_.row_length * operand.strides[kCol];
-    return row_bytes >= kPrefetchBytes ? kPrefetchBytes
-                                       : (kPrefetchBytes / row_bytes + 1) * operand.strides[kRow];
+  bool pipelined() const { return !plan_.lags.empty(); }
+  int bases() const { return kFirstTensorBase + static_cast<int>(geometry_.tensors.size()); }
+
+  // In a pipeline, inputs are first read for the newest tile. Outputs are written for the oldest,
+  // unless a sweep per row comes after that.
+  int FirstBaseOf(const TensorWalk& walk) const {
+    if (!pipelined()) return 0;
+    return bases() * (walk.written ? int{routine_.sweeps.back().per_row} : plan_.lags.back());
   }
 
-  void Overlap() {
-    const int bases = kFirstTensorBase + static_cast<int>(geometry_.tensors.size());
-    const bool pipelined = !plan_.lags.empty();
-    const bool beyond_cache = geometry_.IsBeyondCache();
-    // The processor's own prefetcher serves a single sweep well, but loses track of several.
-    const bool prefetches =
-        std::ranges::count(routine_.sweeps, false, &Sweep::per_row) > 1 &&
-        (!pipelined || geometry_.across_rows || geometry_.Footprint() > kPrefetchAboveBytes);
-    // Inputs are first read for the newest tile. Outputs are written for the oldest, unless a sweep
-    // per row comes after that.
-    const int first_read = pipelined ? plan_.lags.back() * bases : 0;
-    const int written = pipelined && routine_.sweeps.back().per_row ? bases : 0;
-    const std::vector<Operand> operands = routine_.operands;
-    if (pipelined) Pipeline(routine_, plan_.lags, bases);
+  Routine Pipelined() const {
+    Routine routine = routine_;
+    if (pipelined()) Pipeline(routine, plan_.lags, bases());
+    return routine;
+  }
 
-    // Of the inputs, or of the outputs.
-    const auto prefetch = [&](bool outputs) {
-      for (Operand operand : operands) {
-        if (!prefetches || operand.base < kFirstTensorBase || operand.strides[kCol] == 0) continue;
-        const TensorWalk& walk = geometry_.tensors[operand.base - kFirstTensorBase];
-        if (walk.written != outputs || !geometry_.Flows(walk)) continue;
-        operand.base += outputs ? written : first_read;
-        operand.offset += PrefetchDistance(operand);
-        const bool one_line = !pipelined && !geometry_.across_rows && routine_.lines == 1;
-        AddPrefetch(routine_, operand, one_line ? plan_.tiling.tile.cols : 0);
-      }
-    };
-    prefetch(false);
-    if (beyond_cache) {
-      std::vector<int> outputs;
-      for (int base = kFirstTensorBase; base < bases; ++base) {
-        if (geometry_.tensors[base - kFirstTensorBase].written) outputs.push_back(base + written);
-      }
-      step_.versions = AddStreaming(routine_, outputs);
+  absl::Status AddStreamingCode() {
+    std::vector<int> outputs;
+    for (int base = kFirstTensorBase; const TensorWalk& walk : geometry_.tensors) {
+      if (walk.written) outputs.push_back(FirstBaseOf(walk) + base);
+      ++base;
     }
-    if (step_.versions == kOrdinaryStores && (beyond_cache || !pipelined)) prefetch(true);
+    // Shifting floats onto lines takes one long row at a time. Quads are the next best.
+    const bool shifts = target_.streams_any_floats && !geometry_.across_rows &&
+                        geometry_.extents[kCol] > kShortRowVectors * kMaxLanes;
+    for (const int64_t alignment : {kCacheLine, kFloatBytes, kQuadBytes}) {
+      if (alignment == kFloatBytes ? !shifts : alignment == kQuadBytes && geometry_.across_rows)
+        continue;
+      Routine routine = Pipelined();
+      if (!AddStreaming(routine, outputs, alignment)) continue;
+      FW_ASSIGN_OR_RETURN(auto code, Compile(std::move(routine), /*streams=*/true));
+      step_.streaming.push_back({alignment, std::move(code)});
+      if (alignment == kFloatBytes) break;
+    }
+    return absl::OkStatus();
+  }
+
+  absl::StatusOr<std::shared_ptr<const Executable>> Compile(Routine routine, bool streams) const {
+    if (!target_.interprets) AddPrefetches(routine, streams);
+    std::shared_ptr<const Executable> code = target_.compile(routine);
+    if (code == nullptr)
+      return absl::ResourceExhaustedError("there is no memory for a kernel's code");
+    return code;
+  }
+
+  void AddPrefetches(Routine& routine, bool streams) const {
+    std::vector<Operand> operands;
+    bool writes = false;
+    for (Operand operand : routine_.operands) {
+      if (operand.base < kFirstTensorBase || operand.strides[kCol] == 0) continue;
+      const TensorWalk& walk = geometry_.tensors[operand.base - kFirstTensorBase];
+      if (!geometry_.Flows(walk) || (streams && walk.written)) continue;
+      operand.base += FirstBaseOf(walk);
+      operands.push_back(operand);
+      writes |= walk.written;
+    }
+    const Tile tile = plan_.tiling.tile;
+    if (geometry_.across_rows ||
+        (!pipelined() && std::ranges::count(routine_.sweeps, false, &Sweep::per_row) > 1)) {
+      // The next tile.
+      for (Operand operand : operands) {
+        operand.offset +=
+            plan_.chunked() ? tile.cols * operand.strides[kCol] : tile.rows * operand.strides[kRow];
+        AddPrefetch(routine, operand, !geometry_.across_rows && routine.lines == 1 ? tile.cols : 0);
+      }
+      return;
+    }
+    // What a core's own caches cannot hold may be anywhere. From memory, the processor's prefetcher
+    // alone runs a loop at half its speed, or less if it takes several rows together.
+    if (geometry_.Footprint() <= 2.0 * static_cast<double>(HostCpu(1).fast_bytes)) return;
+    const int64_t bytes =
+        geometry_.IsBeyondCache() && !writes ? kPrefetchBytesOfInputs : kPrefetchBytes;
+    for (Operand operand : operands) {
+      operand.offset += Ahead(operand, bytes / std::ssize(operands), streams);
+      AddPrefetch(routine, operand, 0);
+    }
+  }
+
+  // The distance to where the operand is once so many bytes of it have been used.
+  int64_t Ahead(const Operand& operand, int64_t bytes, bool streams) const {
+    const int64_t row_bytes = geometry_.row_length * operand.strides[kCol];
+    // The last pass over a long row finds it in the cache, and reads the next while it writes.
+    if (streams && plan_.chunked() && geometry_.reduces && geometry_.extents[kRow] > 1 &&
+        row_bytes <= kLongestPrefetchedRowBytes) {
+      return operand.strides[kRow];
+    }
+    if (row_bytes >= bytes || operand.strides[kRow] == row_bytes) return bytes;
+    return (bytes / row_bytes + 1) * operand.strides[kRow];
   }
 
   const StagePlan& plan_;

@@ -59,13 +59,47 @@ FW_VECTOR V Exp(V x) {
 
 // Softmax spends its time here, so this is as short as it can be: one part of ln 2 costs 0.03 ulp
 // per unit of n, which is far less than the rounding of the argument does.
-FW_VECTOR V ExpAtMostZero(V x) {
+FW_VECTOR V ExpByPolynomial(V x) {
   x = AtLeast(-88, x);
   const V rounded = MulAdd(x, Splat(kLog2E), Splat(kRounder));
   const V n = Sub(rounded, Splat(kRounder));
   const V r = kFusesMulAdd ? NegMulAdd(n, Splat(kLn2), x) : ReduceByLn2(x, n);
   const V p = Polynomial(r, 1.0F, 0.9999997F, 0.49999148F, 0.16667649F, 0.041898157F, 0.00828962F);
   return Mul(p, PowerOfTwo(rounded));
+}
+
+// Entry j is 2^(j / 32), with j << 18 taken off its bits.
+inline constexpr Table kRootsOfTwo[] = {
+    {1.0F, 0.9953236F, 0.99088687F, 0.98669523F, 0.9827539F, 0.9790684F, 0.9756443F, 0.97248745F,
+     0.96960354F, 0.9669987F, 0.9646789F, 0.9626505F, 0.9609198F, 0.95949334F, 0.9583778F,
+     0.95758F},
+    {0.95710677F, 0.9569654F, 0.9571631F, 0.9577072F, 0.9586054F, 0.95986545F, 0.96149516F,
+     0.96350276F, 0.9658964F, 0.9686847F, 0.9718761F, 0.97547954F, 0.97950405F, 0.98395884F,
+     0.9888533F, 0.9941971F}};
+
+// Three multiplications fewer than the formula above, for vectors that can hold a table. With
+// x = (32 n + j) * ln 2 / 32 + r, it is 2^n * 2^(j / 32) * (1 + r * slope).
+template <bool kMayOverflow>
+FW_VECTOR V ExpByPieces(V x) {
+  constexpr float kRoundsTo32nds = 393216;
+  x = AtLeast(-127 * kLn2, x);
+  const V rounded = MulAdd(x, Splat(kLog2E), Splat(kRoundsTo32nds));
+  const V r = NegMulAdd(Sub(rounded, Splat(kRoundsTo32nds)), Splat(kLn2), x);
+  const V slope = Polynomial(r, 1.0000147F, 0.5F);
+  const V exponent = ShiftBitsLeft<18>(rounded);
+  const V power = AddBits(Lookup(kRootsOfTwo[0], kRootsOfTwo[1], rounded), exponent);
+  // The second form rounds less, but would make NaN of an infinite power.
+  return kMayOverflow ? Mul(power, MulAdd(r, slope, Splat(1)))
+                      : MulAdd(power, Mul(r, slope), power);
+}
+
+FW_VECTOR V ExpAtMostZero(V x) {
+  return HoldsTables() ? ExpByPieces<false>(x) : ExpByPolynomial(x);
+}
+
+FW_VECTOR V ExpShifted(V x) {
+  x = AtMost(128 * kLn2, x);
+  return HoldsTables() ? ExpByPieces<true>(x) : ExpByPolynomial(x);
 }
 
 // The e for which x / 2^e is in [sqrt(1/2), sqrt(2)), in the place of a float's exponent.
@@ -205,7 +239,7 @@ FW_VECTOR V Apply(Code code, V a, V b, V c) {
     case Code::kExpAtMostZero:
       return ExpAtMostZero(a);
     case Code::kExpShifted:
-      return ExpAtMostZero(AtMost(89, a));
+      return ExpShifted(a);
     case Code::kLog:
       return Log(a);
     case Code::kLog1p:

@@ -8,13 +8,9 @@
 
 namespace fusewell::cpu {
 
-// Bits of Frame::selected. The first three run a whole routine, and differ in how they store.
-inline constexpr uint32_t kOrdinaryStores = 1;
-inline constexpr uint32_t kStreamedQuads = 2;  // For outputs that start on 16 bytes.
-inline constexpr uint32_t kStreamedLines = 4;  // For those that start on a cache line.
-inline constexpr int64_t kQuadBytes = 16;
-// Runs just this sweep of a pipeline.
-constexpr uint32_t OnlySweep(size_t sweep) { return 8U << sweep; }
+// Bits of Frame::selected: all that a pipeline does in one turn, or just one of its sweeps.
+inline constexpr uint32_t kWholeTurn = 1;
+constexpr uint32_t OnlySweep(size_t sweep) { return 2U << sweep; }
 inline constexpr size_t kMostPipelinedSweeps = 8;
 
 // Makes each sweep work `lags[k]` tiles behind the first, and fuses those over elements into one
@@ -22,12 +18,12 @@ inline constexpr size_t kMostPipelinedSweeps = 8;
 // never waits for a reduction. Frame::bases then has `bases` entries per tile, the oldest first.
 void Pipeline(Routine& routine, const std::vector<int>& lags, int bases);
 
-// Adds versions of the last sweep over elements whose stores to `outputs` pass the cache by, as far
-// as their strides allow. Returns the versions that the routine then has.
-uint32_t AddStreaming(Routine& routine, const std::vector<int>& outputs);
+// Makes the stores to `outputs` of the last sweep over elements pass the cache by, for outputs that
+// start on `alignment` bytes. False, with no change, if their strides or types do not allow that.
+bool AddStreaming(Routine& routine, const std::vector<int>& outputs, int64_t alignment);
 
 // Makes the longest sweep ask for this memory. If its rows are dense runs of `cols` elements, and
-// that is not 0, other sweeps ask for a part of each, so that memory is never idle.
+// that is not 0, sweeps of like length ask for a part of each, so that memory is never idle.
 void AddPrefetch(Routine& routine, Operand operand, int64_t cols);
 
 }  // namespace fusewell::cpu

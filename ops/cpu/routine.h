@@ -95,7 +95,7 @@ struct Operand {
   int64_t offset = 0;
   PerAxis strides = {};
   int64_t period = 1;  // Where it is broadcast: how many elements repeat along the vector.
-  // If not 0, its vectors start on this many bytes, and a store may pass the cache by.
+  // If not 0, its vectors start on this many bytes, and a store passes the cache by.
   int64_t streamed_bytes = 0;
 
   bool operator==(const Operand&) const = default;
@@ -141,7 +141,7 @@ struct Routine {
 struct Frame {
   PerAxis extents = {};
   char** bases = nullptr;
-  float* registers = nullptr;  // For the interpreter, which knows no versions of a sweep.
+  float* registers = nullptr;  // For the interpreter, which runs every sweep.
   uint32_t selected = 0;
 };
 

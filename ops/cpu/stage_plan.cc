@@ -25,10 +25,17 @@ constexpr int64_t kPipelinedElements = 1536;
 constexpr int64_t kLongestPipelinedRow = 32 << 10;
 
 constexpr int64_t kFirstCacheBytes = 48 << 10;
-// Converting a row once pays while the floats stay in the first cache.
+// While the copy stays in the first cache, it pays to convert a row only once, and not to read it
+// again, perhaps unaligned, among the traffic to and from memory.
 constexpr int64_t kLongestCopiedRow = 2048;
 // Elements that are a multiple of this apart crowd into a few sets of each cache.
 constexpr int64_t kConflictingBytes = 2048;
+
+// The processor prefetches this far past what one core writes, and takes it away from another.
+constexpr int64_t kGapBytes = 1024;
+// Claiming work moves cache lines between cores, which only so much work pays for.
+constexpr int64_t kLeastClaimedElements = 8 << 10;
+constexpr int64_t kFewestClaims = 4;
 
 bool HasCostlyFunction(const std::vector<Sweep>& sweeps) {
   return std::ranges::any_of(sweeps, [](const Sweep& sweep) {
@@ -57,6 +64,7 @@ class Planner {
     }
     plan_.scratch = ScratchLayout(need_, plan_.tiling.tile, geometry().across_rows);
     FW_ASSERT(plan_.scratch.bytes == plan_.tiling.tmp_bytes);
+    if (plan_.tiling.cores > 1) ShareOut();
 
     for (const StreamedStatistic& statistic : passes_.statistics) {
       plan_.statistics.push_back(statistic.kind);
@@ -81,8 +89,10 @@ class Planner {
   bool IsWorthCopying(const TensorWalk& walk) const {
     if (!walk.direct || !geometry().reduces) return false;
     if (geometry().across_rows && walk.strides[kCol] % kConflictingBytes == 0) return true;
-    return walk.dtype != DType::kF32 && geometry().row_length <= kLongestCopiedRow &&
-           !geometry().IsBeyondCache();
+    if (geometry().row_length > kLongestCopiedRow) return false;
+    if (!geometry().IsBeyondCache()) return walk.dtype != DType::kF32;
+    return !geometry().across_rows && walk.by_row &&
+           geometry().row_length > kShortRowVectors * kMaxLanes;
   }
 
   // The bytes that `rows` rows take in each of `depth` tiles, with what all tiles share.
@@ -201,6 +211,19 @@ class Planner {
       policy.comfort_bytes = Policy::kNever;
     }
     return policy;
+  }
+
+  void ShareOut() {
+    const Tiling& tiling = plan_.tiling;
+    plan_.gap = kGapBytes;
+    const bool flat = tiling.mode == Tiling::Mode::kFlat;
+    const int64_t unit_elements = flat ? 1
+                                  : tiling.mode == Tiling::Mode::kSplit
+                                      ? tiling.tile.rows * tiling.tile.cols * tiling.segments.size
+                                      : std::max<int64_t>(geometry().row_length, 1);
+    const int64_t least = RoundUp((kLeastClaimedElements - 1) / unit_elements + 1,
+                                  flat ? 1 : tiling.former.loop.size);
+    if (tiling.former.loop.total >= kFewestClaims * least) plan_.least_claim = least;
   }
 
   absl::Status SetTiling(const Work& work, int threads) {

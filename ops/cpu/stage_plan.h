@@ -24,13 +24,19 @@ struct Staged {
   int64_t element_pitch = 0;
 };
 
+// A routine whose stores pass the cache by, for outputs that start on so many bytes.
+struct Streaming {
+  int64_t alignment = 0;
+  std::shared_ptr<const Executable> code;
+};
+
 // A routine, with what must be moved before and after it.
 struct Step {
   std::shared_ptr<const Executable> code;  // Null if there is nothing to do.
   std::vector<Staged> gathers;
   std::vector<Staged> scatters;
-  std::vector<int> statistics;  // Those that it gives pieces of.
-  uint32_t versions = kOrdinaryStores;
+  std::vector<int> statistics;       // Those that it gives pieces of.
+  std::vector<Streaming> streaming;  // What may take the place of `code`, the best first.
 };
 
 struct StagePlan {
@@ -42,7 +48,17 @@ struct StagePlan {
   std::vector<Step> reducing;
   Step row_outputs;
   Step last;
-  std::vector<int> lags;  // If `last` is a pipeline: per sweep, how many tiles it is behind.
+  std::vector<int> lags;    // If `last` is a pipeline: per sweep, how many tiles it is behind.
+  int64_t least_claim = 0;  // In units of work. With 0, each core does just its own share.
+
+  // Offsets in the workspace. With several cores, a gap comes before and after each one's scratch.
+  int64_t gap = 0;
+  int64_t ScratchOf(int64_t core) const { return gap + core * (scratch.bytes + gap); }
+  int64_t CursorOf(int64_t core) const { return ScratchOf(core) - gap / 2; }
+  int64_t partials() const { return ScratchOf(tiling.cores); }
+  int64_t workspace_bytes() const {
+    return partials() + tiling.workspace_bytes - tiling.partials_offset;
+  }
 
   bool chunked() const {
     return tiling.mode == Tiling::Mode::kStreamed || tiling.mode == Tiling::Mode::kSplit;

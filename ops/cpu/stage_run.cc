@@ -4,6 +4,7 @@
 #include <memory>
 
 #include "hwy/cache_control.h"
+#include "ops/cpu/dealer.h"
 #include "ops/cpu/float_mode.h"
 #include "ops/cpu/staging.h"
 
@@ -27,52 +28,53 @@ class Core {
         tensors_(tensors),
         workspace_(workspace),
         core_(core),
-        scratch_(workspace + core * plan.scratch.bytes),
+        scratch_(workspace + plan.ScratchOf(core)),
         frame_{{}, In<char*>(plan.scratch.bases), In<float>(plan.scratch.registers)} {
     frame_.bases[kScratchBase] = scratch_;
     statistics_ = In<float>(plan.scratch.statistics);
   }
 
   ~Core() {
-    if (plan_.last.versions != kOrdinaryStores) hwy::FlushStream();
+    if (streams_) hwy::FlushStream();
   }
   Core(const Core&) = delete;
   Core& operator=(const Core&) = delete;
 
-  // All passes over this core's share, in any mode but kSplit.
-  void RunShare() {
-    const int64_t first = tiling_.FirstUnitOf(core_);
-    const Cut& loop = tiling_.ShareOf(core_).loop;
-    if (tiling_.mode == Mode::kFlat) {
-      for (int64_t i = 0; i < loop.count; ++i) {
-        RunElements(plan_.last, {0, 1}, first + i * loop.size, loop.SizeOf(i));
+  // All passes over what falls to this core, in any mode but kSplit.
+  void RunShare(const Dealer& dealer) {
+    if (!plan_.lags.empty()) return RunPipeline(dealer);
+    dealer.ForEachClaim(core_, [&](int64_t first, int64_t count) {
+      if (tiling_.mode == Mode::kFlat) {
+        for (int64_t done = 0; done < count; done += tiling_.tile.cols) {
+          RunElements(plan_.last, {0, 1}, first + done, std::min(tiling_.tile.cols, count - done));
+        }
+        return;
       }
-      return;
-    }
-    if (!plan_.lags.empty()) return RunPipeline({first, loop.total});
-    ForEachRun({first, loop.total}, [&](Rows rows) {
-      if (tiling_.mode == Mode::kRows) {
-        RunTile(plan_.last, rows, 0, geometry_.extents[kLine], geometry_.extents[kCol]);
-      } else {
-        Stream(rows);
-      }
+      ForEachRun({first, count}, [&](Rows rows) {
+        if (tiling_.mode == Mode::kRows) {
+          RunTile(plan_.last, rows, 0, geometry_.extents[kLine], geometry_.extents[kCol]);
+        } else {
+          Stream(rows);
+        }
+      });
     });
   }
 
-  // In kSplit: one pass over this core's segments. The statistics of band b, which is a tile's
-  // rows, are in the scratch of core b.
-  void RunSegments(const Step& step) {
-    const int64_t first = tiling_.FirstUnitOf(core_);
-    for (int64_t unit = first; unit < first + tiling_.ShareOf(core_).loop.total; ++unit) {
-      const int64_t band = unit / tiling_.segments.count;
-      const int64_t segment = unit % tiling_.segments.count;
-      const Rows all = BandOf(band);
-      ForEachRun(all, [&](Rows rows) {
-        const int64_t skipped = rows.first - all.first;
-        statistics_ = StatisticsOf(band) + skipped;
-        RunSegment(step, rows, segment, SharedPartials(band, segment) + skipped * Width());
-      });
-    }
+  // In kSplit: one pass over the segments that fall to this core. The statistics of band b, which
+  // is a tile's rows, are in the scratch of core b.
+  void RunSegments(const Step& step, const Dealer& dealer) {
+    dealer.ForEachClaim(core_, [&](int64_t first, int64_t count) {
+      for (int64_t unit = first; unit < first + count; ++unit) {
+        const int64_t band = unit / tiling_.segments.count;
+        const int64_t segment = unit % tiling_.segments.count;
+        const Rows all = BandOf(band);
+        ForEachRun(all, [&](Rows rows) {
+          const int64_t skipped = rows.first - all.first;
+          statistics_ = StatisticsOf(band) + skipped;
+          RunSegment(step, rows, segment, SharedPartials(band, segment) + skipped * Width());
+        });
+      }
+    });
   }
 
   // In kSplit: what is left to do for band `band` after a pass.
@@ -109,13 +111,12 @@ class Core {
   }
 
   float* StatisticsOf(int64_t band) const {
-    return reinterpret_cast<float*>(workspace_ + band * plan_.scratch.bytes +
-                                    plan_.scratch.statistics);
+    return reinterpret_cast<float*>(workspace_ + plan_.ScratchOf(band) + plan_.scratch.statistics);
   }
 
   Partial* SharedPartials(int64_t band, int64_t segment) const {
     const Rows rows = BandOf(band);
-    return reinterpret_cast<Partial*>(workspace_ + tiling_.partials_offset) +
+    return reinterpret_cast<Partial*>(workspace_ + plan_.partials()) +
            (rows.first * tiling_.segments.count + segment * rows.count) * Width();
   }
 
@@ -134,7 +135,7 @@ class Core {
   }
 
   // Each turn takes in one tile. While all in flight are equally high, one call serves them all.
-  void RunPipeline(Rows share) {
+  void RunPipeline(const Dealer& dealer) {
     const int depth = plan_.lags.back() + 1;
     const size_t tensors = geometry_.tensors.size();
     const size_t width = kFirstTensorBase + tensors;
@@ -160,16 +161,17 @@ class Core {
       frame_.bases = bases + width;
       if (alike >= depth) {
         frame_.extents[kRow] = rows.count;
-        Call(plan_.last, VersionFor(plan_.last, addresses));
+        Call(CodeFor(plan_.last, addresses), kWholeTurn);
       } else {
         for (size_t k = 0; k < plan_.lags.size(); ++k) {
           frame_.extents[kRow] = heights[slot + depth - plan_.lags[k]];
-          if (frame_.extents[kRow] != 0) Call(plan_.last, OnlySweep(k));
+          if (frame_.extents[kRow] != 0) Call(*plan_.last.code, OnlySweep(k));
         }
       }
       slot = slot + 1 == depth ? 0 : slot + 1;
     };
-    ForEachRun(share, turn);
+    dealer.ForEachClaim(core_,
+                        [&](int64_t first, int64_t count) { ForEachRun({first, count}, turn); });
     for (int left = depth - 1; left > 0; --left) turn({});
   }
 
@@ -179,15 +181,25 @@ class Core {
                : 0;
   }
 
-  static uint32_t VersionFor(const Step& step, uintptr_t addresses) {
-    if ((step.versions & kStreamedLines) != 0 && addresses % kCacheLine == 0) return kStreamedLines;
-    if ((step.versions & kStreamedQuads) != 0 && addresses % kQuadBytes == 0) return kStreamedQuads;
-    return kOrdinaryStores;
+  // The lines of an output that is also an input are in the cache already.
+  bool RunsInPlace() const {
+    for (size_t t = 0; t < geometry_.tensors.size(); ++t) {
+      if (geometry_.tensors[t].written && std::count(tensors_, tensors_ + t, tensors_[t]) != 0)
+        return true;
+    }
+    return false;
   }
 
-  void Call(const Step& step, uint32_t selected) {
+  const Executable& CodeFor(const Step& step, uintptr_t addresses) const {
+    for (const auto& [alignment, code] : step.streaming) {
+      if (streams_ && (addresses & (alignment - 1)) == 0) return *code;
+    }
+    return *step.code;
+  }
+
+  void Call(const Executable& code, uint32_t selected) {
     frame_.selected = selected;
-    step.code->Run(frame_);
+    code.Run(frame_);
   }
 
   void Stream(Rows rows) {
@@ -264,7 +276,7 @@ class Core {
           staged.element_pitch == 0 ? Range() : Range{first, lines * cols, staged.element_pitch});
     };
     std::ranges::for_each(step.gathers, move);
-    Call(step, VersionFor(step, addresses));
+    Call(CodeFor(step, addresses), kWholeTurn);
     std::ranges::for_each(step.scatters, move);
   }
 
@@ -315,15 +327,23 @@ class Core {
   char* const workspace_;
   const int64_t core_;
   char* const scratch_;
+  const bool streams_ = !plan_.last.streaming.empty() && !RunsInPlace();
   Frame frame_;
   float* statistics_ = nullptr;  // Of the current rows.
   int64_t turn_ = 0;             // Of the outer loops.
 };
 
-template <typename Task>
-void ForEachCore(int64_t cores, Workers* workers, Task task) {
-  if (cores > 1 && workers != nullptr) return workers->Run(cores, task);
-  for (int64_t core = 0; core < cores; ++core) task(core);
+// Calls work(core, dealer) for each core.
+template <typename Work>
+void OnEachCore(const StagePlan& plan, char* const* tensors, char* workspace, Workers* workers,
+                Work work) {
+  const auto task = [&plan, tensors, workspace, work,
+                     dealer = Dealer(plan, workspace)](int64_t number) {
+    Core core(plan, tensors, workspace, number);
+    work(core, dealer);
+  };
+  if (plan.tiling.cores > 1 && workers != nullptr) return workers->Run(plan.tiling.cores, task);
+  for (int64_t core = 0; core < plan.tiling.cores; ++core) task(core);
 }
 
 }  // namespace
@@ -331,14 +351,13 @@ void ForEachCore(int64_t cores, Workers* workers, Task task) {
 void RunStage(const StagePlan& plan, char* const* tensors, char* workspace, Workers* workers) {
   const Tiling& tiling = plan.tiling;
   if (tiling.mode != Mode::kSplit) {
-    return ForEachCore(tiling.cores, workers, [&plan, tensors, workspace](int64_t core) {
-      Core(plan, tensors, workspace, core).RunShare();
-    });
+    return OnEachCore(plan, tensors, workspace, workers,
+                      [](Core& core, const Dealer& dealer) { core.RunShare(dealer); });
   }
   const int64_t bands = (tiling.rows - 1) / tiling.tile.rows + 1;
   const auto run = [&](const Step& step) {
-    ForEachCore(tiling.cores, workers,
-                [&](int64_t core) { Core(plan, tensors, workspace, core).RunSegments(step); });
+    OnEachCore(plan, tensors, workspace, workers,
+               [&step](Core& core, const Dealer& dealer) { core.RunSegments(step, dealer); });
   };
   Core caller(plan, tensors, workspace, 0);
   for (const Step& step : plan.reducing) {

@@ -40,6 +40,7 @@ std::string NameOfTarget(int64_t target) {
   Target generated = *interpreted;
   generated.interprets = false;
   generated.compile = compile;
+  generated.streams_any_floats = name == "avx512";
   interpreted->name += "-interpreted";
   targets.insert(targets.begin(), std::move(generated));
 }

@@ -32,6 +32,7 @@ struct Target {
   std::shared_ptr<const Executable> (*compile)(const Routine&) = nullptr;
   Move (*gather)(DType) = nullptr;   // Of any type.
   Move (*scatter)(DType) = nullptr;  // Of those that kernels write.
+  bool streams_any_floats = false;   // Along long rows, however they are aligned.
 };
 
 // An empty name gives the default target.

@@ -1,5 +1,6 @@
 #include "ops/cpu/thread_pool.h"
 
+#include <sched.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -35,6 +36,32 @@ bool Spin(Ready ready) {
   }
 }
 
+// While it lives, this thread may run anywhere but on `cpu`. The system likes to wake a thread on
+// the processor of the one that wakes it, where the two would only take turns.
+class Elsewhere {
+ public:
+  explicit Elsewhere(int cpu) {
+    if (cpu < 0 || sched_getaffinity(0, sizeof(allowed_), &allowed_) != 0) return;
+    others_ = allowed_;
+    CPU_CLR(cpu, &others_);
+    moved_ = sched_setaffinity(0, sizeof(others_), &others_) == 0;
+  }
+  ~Elsewhere() {
+    // What somebody else has set meanwhile stays.
+    cpu_set_t now;
+    if (moved_ && sched_getaffinity(0, sizeof(now), &now) == 0 && CPU_EQUAL(&now, &others_)) {
+      sched_setaffinity(0, sizeof(allowed_), &allowed_);
+    }
+  }
+  Elsewhere(const Elsewhere&) = delete;
+  Elsewhere& operator=(const Elsewhere&) = delete;
+
+ private:
+  cpu_set_t allowed_ = {};
+  cpu_set_t others_ = {};
+  bool moved_ = false;
+};
+
 }  // namespace
 
 // The caller claims tasks like any other thread, so it never waits for one to wake, and still
@@ -64,6 +91,7 @@ class ThreadPool::Impl {
     }
     job_.task.emplace(task);
     job_.count = count;
+    job_.cpu.store(sched_getcpu(), std::memory_order_relaxed);
     job_.unfinished.store(count - 1, std::memory_order_relaxed);
     job_.unclaimed = count - 1;
     if (sleepers_ != 0 && !forked()) WakeAll();
@@ -94,10 +122,12 @@ class ThreadPool::Impl {
   void Serve() {
     const auto called = [&] { return job_.unclaimed > 0 || stopping_; };
     while (!stopping_) {
-      if (!Spin(called)) {
+      const bool idle = !Spin(called);
+      if (const int cpu = job_.cpu.load(std::memory_order_relaxed); idle || cpu == sched_getcpu()) {
+        const Elsewhere elsewhere(cpu);
         std::unique_lock lock(mutex_);
         ++sleepers_;
-        if (!called()) woken_.wait(lock);
+        if (idle && !called()) woken_.wait(lock);
         --sleepers_;
       }
       Work();
@@ -110,6 +140,7 @@ class ThreadPool::Impl {
     std::atomic<int64_t> unfinished = 0;
     std::optional<absl::FunctionRef<void(int64_t)>> task;
     int64_t count = 0;
+    std::atomic<int> cpu = sched_getcpu();  // The caller's.
   } job_;
   std::atomic<bool> stopping_ = false;
   std::atomic<int> sleepers_ = 0;

@@ -87,12 +87,14 @@ void ExpectWithinUlps(const Function& function, uint32_t step) {
 }
 
 constexpr Function kAcos = {"acos(x)", std::acos, 1, 4};
-constexpr Function kFunctionsToTry[] = {kAcos,
-                                        {"exp(x)", std::exp, 87, 2},
-                                        {"log(x)", std::log, 3e38F, 2},
-                                        {"log1p(x)", std::log1p, 3e38F, 3},
-                                        {"tanh(x)", std::tanh, 20, 4},
-                                        {"erf(x)", std::erf, 20, 4}};
+constexpr Function kFunctionsToTry[] = {
+    kAcos,
+    {"exp(x)", std::exp, 87, 2},
+    {"exp(-abs(x))", [](double x) { return std::exp(-std::abs(x)); }, 4, 2.5},
+    {"log(x)", std::log, 3e38F, 2},
+    {"log1p(x)", std::log1p, 3e38F, 3},
+    {"tanh(x)", std::tanh, 20, 4},
+    {"erf(x)", std::erf, 20, 4}};
 
 TEST(Numerics, FunctionsOnASampleOfFloats) {
   for (const Function& function : kFunctionsToTry) ExpectWithinUlps(function, 20011);

@@ -1,5 +1,7 @@
 // Every way of laying work onto tiles gives right results.
+#include "absl/strings/str_cat.h"
 #include "gtest/gtest.h"
+#include "ops/accuracy.h"
 #include "ops/cpu/simd.h"
 #include "test/cpu/bodies.h"
 #include "test/support/tensors.h"
@@ -77,35 +79,57 @@ TEST(Shapes, EnoughRowsForAPipeline) {
 }
 
 // Such tensors take stores that pass the cache by, if they are aligned well enough.
-TEST(Shapes, TensorsBeyondTheCacheGiveTheSameRows) {
-  constexpr int64_t kTiles = 48;
-  for (const DType dtype : {DType::kF32, DType::kF16}) {
-    for (const auto& [formula, axes] :
-         {std::pair{kLayerNorm, "[2]"}, {kSoftmax, "[1]"}, {"y = w * w", ""}}) {
-      const Graph body = RowBody(formula, 3, axes, dtype);
-      const Ints dims = {2 * int64_t{4} / SizeOf(dtype), 96, 512};
-      const std::vector<Tensor> inputs = InputsOf(body, {dims});
-      std::string x;
-      for (int64_t i = 0; i < kTiles; ++i) x += inputs[0].bytes();
-      std::vector<char> y(x.size() + 128);
-      for (const std::string& simd : SimdTargets()) {
-        if (simd != "avx512" && simd != "avx2") continue;
-        const Tensor expected = RunGuarded(body, inputs, {.simd = simd})[0];
-        const Kernel kernel = test::Must(Kernel::Plan(
-            body, {{{dims[0] * kTiles, dims[1], dims[2]}}}, {.threads = 2, .simd = simd}));
-        std::vector<char> workspace(kernel.workspace_bytes());
-        for (const size_t offset : {0, 16, 4}) {
-          char* const start = y.data() + -reinterpret_cast<uintptr_t>(y.data()) % 64 + offset;
-          kernel.Run({x.data()}, {start}, workspace.data());
-          const std::string_view tile = expected.bytes();
-          for (int64_t i = 0; i < kTiles; ++i) {
-            ASSERT_TRUE(std::string_view(start + i * tile.size(), tile.size()) == tile)
-                << formula << " on " << simd << " at " << offset;
-          }
-        }
-      }
+// Repeats one block of rows until the tensor is far larger than the cache.
+void ExpectSameBeyondTheCache(const Graph& body, Ints dims) {
+  constexpr size_t kBytes = 17 << 20;
+  constexpr size_t kMargin = 192;
+  const std::vector<Tensor> inputs = InputsOf(body, {dims});
+  const size_t blocks = kBytes / inputs[0].bytes().size() + 1;
+  const auto repeated = [&](std::string_view block) {
+    std::string bytes;
+    for (size_t i = 0; i < blocks; ++i) bytes += block;
+    return bytes;
+  };
+  const std::string x = repeated(inputs[0].bytes());
+  dims[0] *= static_cast<int64_t>(blocks);
+  for (const std::string& simd : SimdTargets()) {
+    if (simd != "avx512" && simd != "avx2") continue;
+    const Kernel kernel = test::Must(Kernel::Plan(body, {{dims}}, {.threads = 2, .simd = simd}));
+    std::vector<char> workspace(kernel.workspace_bytes());
+    // In place, nothing passes the cache by.
+    std::string y = x;
+    kernel.Run({y.data()}, {y.data()}, workspace.data());
+    const Tensor block = test::Must(
+        Tensor::FromBytes(inputs[0].dtype(), inputs[0].dims(), y.substr(0, x.size() / blocks)));
+    ASSERT_EQ(CheckAccuracy(body, inputs, {block}), absl::OkStatus());
+    const std::string expected = repeated(block.bytes());
+    ASSERT_TRUE(y == expected);
+    for (const size_t offset : {0, 16, 4, 60}) {
+      SCOPED_TRACE(absl::StrCat(ToText(body), " on ", simd, " at ", offset));
+      y.assign(x.size() + kMargin, '?');
+      const size_t start = -reinterpret_cast<uintptr_t>(y.data()) % 64 + 64 + offset;
+      kernel.Run({x.data()}, {&y[start]}, workspace.data());
+      ASSERT_TRUE(std::string_view(y).substr(start, x.size()) == expected);
+      ASSERT_EQ(y.erase(start, x.size()), std::string(kMargin, '?'));
     }
   }
+}
+
+TEST(Shapes, TensorsBeyondTheCacheGiveTheSameRows) {
+  for (const DType dtype : {DType::kF32, DType::kF16}) {
+    ExpectSameBeyondTheCache(RowBody(kLayerNorm, 3, "[2]", dtype), {1, 96, 512});
+    ExpectSameBeyondTheCache(RowBody(kSoftmax, 3, "[1]", dtype), {1, 96, 512});
+    ExpectSameBeyondTheCache(RowBody("y = w * w", 3, "", dtype), {1, 97, 511});
+  }
+}
+
+// Such rows start at every place in a cache line, and end at every other.
+TEST(Shapes, OddRowsBeyondTheCache) {
+  for (const int64_t length : {257, 271, 1500, 4099, 65536 + 4096 + 3}) {
+    ExpectSameBeyondTheCache(RowBody(kLayerNorm, 2, "[1]"), {3, length});
+  }
+  ExpectSameBeyondTheCache(RowBody(kSoftmax, 2, "[1]"), {5, 1001});
+  ExpectSameBeyondTheCache(RowBody(kLayerNorm, 4, "[1, 3]"), {2, 3, 2, 333});
 }
 
 TEST(Shapes, InnerAxes) {

@@ -1,5 +1,6 @@
 #include "ops/cpu/thread_pool.h"
 
+#include <sched.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -37,6 +38,21 @@ TEST(ThreadPool, WakesThreadsThatHaveGoneToSleep) {
     while (arrived != 2) std::this_thread::yield();
   });
   EXPECT_EQ(arrived, 2);
+}
+
+TEST(ThreadPool, AWokenThreadHasItsAffinityBack) {
+  cpu_set_t allowed;
+  ASSERT_EQ(sched_getaffinity(0, sizeof(allowed), &allowed), 0);
+  ThreadPool pool(2);
+  std::this_thread::sleep_for(std::chrono::milliseconds(20));
+  std::atomic<int> arrived = 0;
+  pool.Run(2, [&](int64_t) {
+    cpu_set_t now;
+    sched_getaffinity(0, sizeof(now), &now);
+    EXPECT_TRUE(CPU_EQUAL(&now, &allowed));
+    ++arrived;
+    while (arrived != 2) std::this_thread::yield();
+  });
 }
 
 TEST(ThreadPool, IsSharedByCallersOnSeveralThreads) {

@@ -44,7 +44,7 @@ Body::Body(Assembler& code, Pointers& pointers, const Trace& trace, Axis inner, 
       trace_(trace),
       inner_(inner),
       registers_(code),
-      encoder_(code, registers_, pointers),
+      encoder_(code, registers_, pointers, trace),
       foldable_(trace.size()),
       hoisted_(trace.size() * kMostRows),
       table_(trace.size() * kMostRows * kMostCols) {

@@ -30,10 +30,11 @@ void Encoder::Encode(const Instance& instance) {
     Test(instance);
   } else if (uop.micro == Micro::kSelect) {
     Select(instance);
-  } else if (uop.micro == Micro::kOrAnd) {
+  } else if (uop.micro <= Micro::kOrAnd) {
     const Xmm y = registers_.Overwrite(*a, *instance.result);
     const Xmm x = registers_.Register(*b);
-    code_.vpternlogd(y, x, registers_.Any(*c), 0xf8);
+    const Source z = registers_.Any(*c);
+    uop.micro == Micro::kOrAnd ? code_.vpternlogd(y, x, z, 0xf8) : code_.vpermi2ps(y, x, z);
   } else if (uop.micro == Micro::kKeepNan) {
     const Xmm y = registers_.Overwrite(*a, *instance.result);
     // Either kind of NaN gives the default one, and all else leaves y alone.
@@ -285,22 +286,8 @@ void Encoder::Load(const Xmm& to, int operand, int64_t bytes, bool ragged) {
   widen(to, packed);
 }
 
-void Encoder::Stream(const Xmm& from, int operand, int64_t bytes) {
-  const int size = from.getBit() / 8;
-  if (size <= pointers_.operand(operand).streamed_bytes)
-    return code_.vmovntps(ptr[pointers_.At(operand, bytes)], from);
-  // The processor gathers the pieces of a cache line before it writes them out.
-  const Xmm quad(registers_.Temporary().getIdx());
-  code_.vmovntps(ptr[pointers_.At(operand, bytes)], Xmm(from.getIdx()));
-  for (uint8_t k = 1; k < size / 16; ++k) {
-    const Xbyak::Ymm whole = size == 64 ? Xbyak::Zmm(from.getIdx()) : Xbyak::Ymm(from.getIdx());
-    code_.isa.avx512 ? code_.vextractf32x4(quad, whole, k) : code_.vextractf128(quad, whole, k);
-    code_.vmovntps(ptr[pointers_.At(operand, bytes + int64_t{16} * k)], quad);
-  }
-}
-
 void Encoder::Store(const Xmm& from, int operand, int64_t bytes, bool ragged) {
-  const bool streaming = !ragged && pointers_.operand(operand).streamed_bytes != 0;
+  const bool streaming = streamer_.Takes(operand, ragged);
   const DType dtype = pointers_.operand(operand).dtype;
   const bool avx512 = code_.isa.avx512;
   const auto address = [&] {
@@ -308,7 +295,7 @@ void Encoder::Store(const Xmm& from, int operand, int64_t bytes, bool ragged) {
     return ragged && avx512 ? at | k1 : at;
   };
   if (dtype == DType::kF32) {
-    if (streaming) return Stream(from, operand, bytes);
+    if (streaming) return streamer_.Store(from, operand, bytes, ragged);
     if (!ragged || avx512) return code_.vmovups(address(), from);
     const Xmm mask = registers_.Temporary();
     code_.LoadRaggedMask(mask);
@@ -324,7 +311,7 @@ void Encoder::Store(const Xmm& from, int operand, int64_t bytes, bool ragged) {
     code_.vpackssdw(packed, code_.Half(from), packed);
     if (dtype == DType::kBool) code_.vpacksswb(packed, packed, packed);
   }
-  if (streaming) return Stream(packed, operand, bytes);
+  if (streaming) return streamer_.Store(packed, operand, bytes, ragged);
   if (avx512) return code_.vmovdqu16(address(), packed);
   if (!ragged)
     return dtype == DType::kBool ? code_.vmovq(address(), packed)

@@ -5,6 +5,7 @@
 
 #include "ops/cpu/x86/allocator.h"
 #include "ops/cpu/x86/pointers.h"
+#include "ops/cpu/x86/streamer.h"
 
 namespace fusewell::cpu::x86 {
 
@@ -20,8 +21,13 @@ struct Instance {
 
 class Encoder {
  public:
-  Encoder(Assembler& code, Allocator& registers, Pointers& pointers)
-      : code_(code), registers_(registers), pointers_(pointers) {}
+  Encoder(Assembler& code, Allocator& registers, Pointers& pointers, const Trace& trace)
+      : code_(code),
+        registers_(registers),
+        pointers_(pointers),
+        streamer_(code, registers, pointers, trace) {}
+
+  Streamer& streamer() { return streamer_; }
 
   void Encode(const Instance& instance);
 
@@ -39,7 +45,6 @@ class Encoder {
   void Test(const Instance& instance);
   void Select(const Instance& instance);
   void Reduce(const Instance& instance);
-  void Stream(const Xbyak::Xmm& from, int operand, int64_t bytes);
   void Repeat(const Xbyak::Xmm& to, int64_t size, const Xbyak::Address& from);
   template <typename Move>
   void ForRaggedLanes(Move move);
@@ -47,6 +52,7 @@ class Encoder {
   Assembler& code_;
   Allocator& registers_;
   Pointers& pointers_;
+  Streamer streamer_;
 };
 
 }  // namespace fusewell::cpu::x86

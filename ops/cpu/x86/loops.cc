@@ -23,7 +23,7 @@ constexpr int64_t kTermsAlong = 32;
 constexpr int64_t kTermsAcross = 16;
 
 // How many accumulators each reduction may have. It is the same for all sweeps of a routine, so
-// that its versions add in the same order.
+// that a pipeline adds in the same order while it fills.
 int AccumulatorsOf(const Routine& routine, Isa isa) {
   int64_t most = 1;
   for (const Sweep& sweep : routine.sweeps) {
@@ -223,6 +223,7 @@ class AlongRows : Loops {
             ? body_.width()
             : std::max<int64_t>(std::bit_floor<uint64_t>(body_.width()), body_.accumulators());
     const int64_t cols = routine_.cols;
+    body_.encoder().streamer().BeginRun();
     if (cols != kAtRunTime && (cols <= block || reductions() == 0)) {
       if (cols >= width * lanes_) RepeatAlong(cols / (width * lanes_), Run(width), width);
       body_.Emit(Run(cols / lanes_ % width, cols % lanes_ != 0));
@@ -239,6 +240,7 @@ class AlongRows : Loops {
       cols == kAtRunTime ? EmitRest() : body_.Emit(Run(cols / lanes_ % width, cols % lanes_ != 0));
     }
     code_.xor_(rcx, rcx);
+    body_.encoder().streamer().EndRun();
   }
 
   // From rcx to rdx, a vector at a time.

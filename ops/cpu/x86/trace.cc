@@ -64,6 +64,10 @@ bool HoldsTables() { return recording->isa.avx512; }
 V Lookup(const Table& table, V index) {
   return Do(Micro::kLookup, index, Vector(std::bit_cast<Words>(table)));
 }
+V Lookup(const Table& first, const Table& second, V index) {
+  return Do(Micro::kLookupTwo, index, Vector(std::bit_cast<Words>(first)),
+            Vector(std::bit_cast<Words>(second)));
+}
 
 V Add(V a, V b) { return Do(Micro::kAdd, a, b); }
 V Sub(V a, V b) { return Do(Micro::kSub, a, b); }

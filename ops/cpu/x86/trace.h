@@ -51,8 +51,9 @@ enum class Micro : uint8_t {
   kCompare,       // A mask, by the predicate `immediate`.
   kNoCommonBits,  // A mask. AVX2 has it only for a second operand of all ones.
   kSelect,
-  kOrAnd,    // a | (b & c), with AVX-512.
-  kKeepNan,  // b if it is NaN, else a, with AVX-512.
+  kLookupTwo,  // The floats of b, then c, that a names, with AVX-512.
+  kOrAnd,      // a | (b & c), with AVX-512.
+  kKeepNan,    // b if it is NaN, else a, with AVX-512.
   // Effects.
   kStore,  // From what kLoad would give, but that integers are signed.
   kPrefetch,
