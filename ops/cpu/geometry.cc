@@ -5,6 +5,7 @@
 #include <optional>
 
 #include "ops/computable.h"
+#include "tiling/platform.h"
 
 namespace fusewell::cpu {
 namespace {
@@ -200,6 +201,10 @@ double Geometry::Footprint() const {
   int64_t bytes = 0;
   for (const TensorWalk& walk : tensors) bytes += Flows(walk) ? SizeOf(walk.dtype) : 0;
   return static_cast<double>(bytes) * static_cast<double>(rows * row_length);
+}
+
+bool Geometry::IsBeyondCore() const {
+  return Footprint() > 2 * static_cast<double>(HostCpu(1).fast_bytes);
 }
 
 Geometry GeometryOf(const Stage& stage, absl::Span<const Ints> strides, bool may_pack) {

@@ -62,6 +62,8 @@ struct Geometry {
   }
   // The bytes of all such tensors.
   double Footprint() const;
+  // Whether that is more than a core's own caches hold.
+  bool IsBeyondCore() const;
   // A core's share of the last cache is seldom more than this, whatever size the system reports.
   bool IsBeyondCache() const { return Footprint() >= 32 << 20; }
 };

@@ -44,7 +44,7 @@ class Linker {
 
   Operand TileAt(int index) const {
     const int64_t line = geometry_.extents[kLine] > 1 ? geometry_.extents[kCol] : 0;
-    return {kScratchBase,
+    return {pipelined() ? kTileBufferBase : kScratchBase,
             DType::kF32,
             scratch_.tiles + index * scratch_.tile_floats * kFloatBytes,
             {scratch_.row_pitch * kFloatBytes, line * kFloatBytes,
@@ -154,7 +154,7 @@ class Linker {
     }
     // What a core's own caches cannot hold may be anywhere. From memory, the processor's prefetcher
     // alone runs a loop at half its speed, or less if it takes several rows together.
-    if (geometry_.Footprint() <= 2.0 * static_cast<double>(HostCpu(1).fast_bytes)) return;
+    if (!geometry_.IsBeyondCore()) return;
     const int64_t bytes =
         geometry_.IsBeyondCache() && !writes ? kPrefetchBytesOfInputs : kPrefetchBytes;
     for (Operand operand : operands) {

@@ -104,6 +104,7 @@ struct Operand {
 // Base 0 is the core's scratch; these follow.
 inline constexpr int kScratchBase = 0;
 inline constexpr int kStatisticsBase = 1;
+inline constexpr int kTileBufferBase = 1;   // A pipeline has no statistics, and this instead.
 inline constexpr int kFirstTensorBase = 2;  // The stage's inputs, then its outputs.
 
 using Args = std::array<int, 3>;

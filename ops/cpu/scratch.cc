@@ -44,7 +44,7 @@ ScratchNeed ScratchNeed::Of(const Stage& stage, const Passes& passes, bool inter
 
 std::vector<TmpBuffer> ScratchNeed::Buffers(const Expr& tile_floats) const {
   std::vector<TmpBuffer> buffers;
-  if (tiles != 0) buffers.push_back({kFloatBytes * depth * tiles * tile_floats});
+  if (tiles != 0) buffers.push_back({kFloatBytes * tile_depth * tiles * tile_floats});
   if (const int64_t bytes = kFloatBytes * depth * rows + statistics * kStatisticBytes; bytes != 0) {
     buffers.push_back({bytes * Padded(kRows), MemorySpace::kFast, Lifetime::kRow});
   }
@@ -64,10 +64,10 @@ ScratchLayout::ScratchLayout(const ScratchNeed& need, Tile tile, bool across_row
       tile_floats(across_rows ? row_floats * tile.cols : tile.rows * row_pitch) {
   const auto take = [&](int64_t size) { return std::exchange(bytes, bytes + size); };
   const int64_t row_bytes = row_floats * kFloatBytes;
-  tiles = take(need.tiles * tile_floats * kFloatBytes);
-  rows = take(need.rows * row_bytes);
-  next_tile = bytes;
-  take((need.depth - 1) * next_tile);
+  next_tiles = need.tiles * tile_floats * kFloatBytes;
+  next_rows = need.rows * row_bytes;
+  tiles = take(need.tile_depth * next_tiles);
+  rows = take(need.depth * next_rows);
   pieces = take(row_bytes * need.statistics * kMaxPieceParts);
   statistics = take(row_bytes * need.statistics * kMaxStatisticParts);
   segment_partials = take(need.statistics * row_floats * kPartialBytes);

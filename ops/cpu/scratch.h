@@ -15,7 +15,9 @@ struct ScratchNeed {
   int rows = 0;   // The same with a float per row.
   int statistics = 0;
   int registers = 0;
-  int depth = 1;  // How many tiles are in flight, each with buffers of its own.
+  int depth = 1;  // How many tiles are in flight, each with row buffers of its own.
+  // How many of them have tile buffers. One takes over the oldest one's, element by element.
+  int tile_depth = 1;
 
   // What the schedules need, with no tensor staged.
   static ScratchNeed Of(const Stage& stage, const Passes& passes, bool interpreted);
@@ -39,7 +41,8 @@ struct ScratchLayout {
 
   int64_t tiles = 0;
   int64_t rows = 0;
-  int64_t next_tile = 0;  // The distance to the same two for the next tile in flight.
+  int64_t next_tiles = 0;  // The distances to the same two for the next tile in flight.
+  int64_t next_rows = 0;
   int64_t pieces = 0;
   int64_t statistics = 0;
   int64_t segment_partials = 0;

@@ -21,7 +21,7 @@ constexpr int64_t kPieceAcross = 256;
 constexpr int64_t kRowsAcross = 64;
 constexpr int64_t kStreamedRowsAcross = 256;
 // A pipeline's tiles are just large enough to pay for a call, so that several fit the first cache.
-constexpr int64_t kPipelinedElements = 1536;
+constexpr int64_t kPipelinedBytes = 6 << 10;
 constexpr int64_t kLongestPipelinedRow = 32 << 10;
 
 constexpr int64_t kFirstCacheBytes = 48 << 10;
@@ -41,6 +41,18 @@ bool HasCostlyFunction(const std::vector<Sweep>& sweeps) {
   return std::ranges::any_of(sweeps, [](const Sweep& sweep) {
     return !sweep.per_row && std::ranges::any_of(sweep.code, IsCostly, &Action::code);
   });
+}
+
+// The turns of a pipeline from a tile's first use of its tile buffers to its last.
+int TileDepth(const Schedule& schedule, const std::vector<int>& lags) {
+  std::vector<int> users;
+  for (size_t k = 0; k < lags.size(); ++k) {
+    for (const Action& action : schedule.sweeps[k].code) {
+      if (action.operand >= 0 && schedule.places[action.operand].kind == Place::Kind::kTile)
+        users.push_back(lags[k]);
+    }
+  }
+  return users.empty() ? 1 : std::max(users.back() - users.front(), 1);
 }
 
 class Planner {
@@ -96,8 +108,8 @@ class Planner {
   }
 
   // The bytes that `rows` rows take in each of `depth` tiles, with what all tiles share.
-  int64_t WorkingSet(int64_t rows, int depth) const {
-    int64_t bytes = rows * depth * need_.tiles * kFloatBytes;
+  int64_t WorkingSet(int64_t rows, int depth, int tile_depth) const {
+    int64_t bytes = rows * tile_depth * need_.tiles * kFloatBytes;
     for (const TensorWalk& walk : geometry().tensors) {
       if (walk.by_element && !walk.written)
         bytes += (walk.by_row ? rows * depth : 1) * SizeOf(walk.dtype);
@@ -133,22 +145,30 @@ class Planner {
     for (size_t k = 1; k < sweeps.size(); ++k)
       lags.push_back(lags.back() + (sweeps[k - 1].per_row ? 0 : 1));
     const int depth = lags.back() + 1;
+    const int tile_depth = TileDepth(passes_.last, lags);
     const int64_t unit = geometry().across_rows                      ? kRowsAcross
                          : work.cols <= kShortRowVectors * kMaxLanes ? kShortRowsAtOnce
                                                                      : 1;
-    // Reads from memory take up all that the first cache can have in flight, so that it is slow to
-    // fetch anything else, unless there is much arithmetic to do meanwhile.
-    const bool tight = geometry().IsBeyondCache() && !geometry().across_rows;
-    const int64_t elements = tight ? kPipelinedElements / 2 : kPipelinedElements;
+    // Reads from further away take up all that the first cache can have in flight, so that it is
+    // slow to fetch anything else, unless there is much arithmetic to do meanwhile.
+    const bool tight = geometry().IsBeyondCore() && !geometry().across_rows;
+    int64_t widest = 2;
+    for (const TensorWalk& walk : geometry().tensors) {
+      if (geometry().Flows(walk)) widest = std::max<int64_t>(widest, SizeOf(walk.dtype));
+    }
+    const int64_t elements =
+        kPipelinedBytes / widest / (tight && geometry().IsBeyondCache() ? 2 : 1);
     const int64_t rows =
         std::min(RoundUp((elements - 1) / work.cols + 1, unit), geometry().extents[kRow]);
     if (work.rows < 2 * rows * depth ||
-        (tight && !HasCostlyFunction(sweeps) && WorkingSet(rows, depth) > kFirstCacheBytes) ||
-        rows * work.cols * depth * need_.tiles * kFloatBytes > HostCpu(1).fast_bytes) {
+        (tight && !HasCostlyFunction(sweeps) &&
+         WorkingSet(rows, depth, tile_depth) > kFirstCacheBytes) ||
+        rows * work.cols * tile_depth * need_.tiles * kFloatBytes > HostCpu(1).fast_bytes) {
       return false;
     }
     plan_.lags = std::move(lags);
     need_.depth = depth;
+    need_.tile_depth = plan_.tile_depth = tile_depth;
     work.tmp = need_.Buffers(TileFloats(geometry().across_rows));
     work.wish = {rows, work.cols};
     return true;

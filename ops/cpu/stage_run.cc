@@ -142,13 +142,16 @@ class Core {
     char** const ring = frame_.bases;
     std::array<int64_t, 2 * kMostPipelinedSweeps> heights = {};
     int slot = 0;
+    int tile_slot = 0;
     int alike = 0;
     frame_.extents = {0, geometry_.extents[kLine], geometry_.extents[kCol]};
     uintptr_t addresses = 0;  // Of all outputs so far, to tell their alignment.
     const auto turn = [&](Rows rows) {
       char** const bases = ring + slot * width;
       char** const twin = bases + depth * width;
-      bases[kScratchBase] = twin[kScratchBase] = scratch_ + slot * plan_.scratch.next_tile;
+      bases[kScratchBase] = twin[kScratchBase] = scratch_ + slot * plan_.scratch.next_rows;
+      bases[kTileBufferBase] = twin[kTileBufferBase] =
+          scratch_ + tile_slot * plan_.scratch.next_tiles;
       const int64_t row = rows.first - turn_ * geometry_.extents[kRow];
       for (size_t t = 0; t < tensors && rows.count != 0; ++t) {
         char* const start = tensors_[t] + OffsetOf(geometry_.outer, t, turn_) +
@@ -163,12 +166,16 @@ class Core {
         frame_.extents[kRow] = rows.count;
         Call(CodeFor(plan_.last, addresses), kWholeTurn);
       } else {
-        for (size_t k = 0; k < plan_.lags.size(); ++k) {
-          frame_.extents[kRow] = heights[slot + depth - plan_.lags[k]];
-          if (frame_.extents[kRow] != 0) Call(*plan_.last.code, OnlySweep(k));
+        // The oldest first, since a newer one takes over its tile buffers.
+        for (int lag = depth; lag-- > 0;) {
+          frame_.extents[kRow] = heights[slot + depth - lag];
+          for (size_t k = 0; k < plan_.lags.size() && frame_.extents[kRow] != 0; ++k) {
+            if (plan_.lags[k] == lag) Call(*plan_.last.code, OnlySweep(k));
+          }
         }
       }
       slot = slot + 1 == depth ? 0 : slot + 1;
+      tile_slot = tile_slot + 1 == plan_.tile_depth ? 0 : tile_slot + 1;
     };
     dealer.ForEachClaim(core_,
                         [&](int64_t first, int64_t count) { ForEachRun({first, count}, turn); });

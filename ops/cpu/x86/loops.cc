@@ -137,8 +137,9 @@ class AlongRows : Loops {
   void EmitShortRows(int rows) {
     const auto points = [&](int64_t whole, bool ragged, bool first) {
       Points result;
-      for (int col = 0; col < whole + (ragged ? 1 : 0); ++col) {
-        for (int row = 0; row < rows; ++row)
+      // Row by row, since memory is slower in any other order.
+      for (int row = 0; row < rows; ++row) {
+        for (int col = 0; col < whole + (ragged ? 1 : 0); ++col)
           result.push_back({row, col, col == whole, row, first && col == 0});
       }
       return result;
@@ -146,7 +147,7 @@ class AlongRows : Loops {
     const int64_t whole = routine_.cols / lanes_;
     const bool ragged = routine_.cols % lanes_ != 0;
     // A cheap body is unrolled further.
-    const int64_t step = std::ssize(trace_) <= 16 ? 4 : std::ssize(trace_) <= 48 ? 2 : 1;
+    const int64_t step = std::ssize(trace_) <= 40 ? 4 : std::ssize(trace_) <= 64 ? 2 : 1;
     Body::Scope scope(body_);
     if (whole <= step) {
       body_.Emit(points(whole, ragged, true));

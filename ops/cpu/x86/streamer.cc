@@ -10,6 +10,9 @@ using Xbyak::Address, Xbyak::Label, Xbyak::Xmm;
 using Xbyak::util::ax, Xbyak::util::eax, Xbyak::util::rax, Xbyak::util::rcx, Xbyak::util::rdx;
 using Xbyak::util::ptr, Xbyak::util::qword;
 
+constexpr int64_t kEdgeAheadBytes = 4 << 10;
+constexpr int64_t kMostPitch = 1 << 20;
+
 }  // namespace
 
 Streamer::Streamer(Assembler& code, Allocator& registers, Pointers& pointers, const Trace& trace)
@@ -74,6 +77,11 @@ void Streamer::BeginRun() {
   for (const auto& [operand, shift] : shifts_) {
     code_.lea(rax, ptr[pointers_.At(operand, 0)]);
     code_.mov(shift.line, rax);
+    // The line that two later runs share. A store that waits for memory holds up all after it.
+    const PerAxis& strides = pointers_.operand(operand).strides;
+    const int64_t pitch = strides[kLine] != 0 ? strides[kLine] : strides[kRow];
+    if (pitch > 0 && pitch < kMostPitch)
+      code_.prefetcht0(ptr[rax + (kEdgeAheadBytes / pitch + 2) * pitch]);
     code_.and_(shift.line, -static_cast<int>(kCacheLine));
     code_.and_(eax, kCacheLine - 1);
     code_.shr(eax, 2);
