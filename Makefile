@@ -80,9 +80,13 @@ test-package: package build/venv/newest/.ready
 
 sanitize: asan tsan
 
-asan: build/asan/build.ninja
+# Python itself leaks, and pytest's usual capture would swallow a sanitizer's last words.
+asan: build/asan/build.ninja build/venv/newest/.ready
 	cmake --build build/asan -j $(JOBS)
 	ctest --test-dir build/asan -j $(JOBS) --output-on-failure
+	FUSEWELL_BUILD=$(CURDIR)/build/asan ASAN_OPTIONS=detect_leaks=0 \
+	  LD_PRELOAD=$$($(CLANG)/bin/clang -print-file-name=libclang_rt.asan-$$(uname -m).so) \
+	  $(PYTEST) --capture=sys test/ort
 
 # TSan cannot follow a fork that starts threads.
 tsan: build/tsan/build.ninja
