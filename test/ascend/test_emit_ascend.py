@@ -1,22 +1,19 @@
 """`fusewell emit-ascend` as a user runs it."""
 
 import json
-import os
 import re
 import shutil
 import subprocess
-from pathlib import Path
 
 import onnx
 import pytest
+from checkout import COMMAND, ROOT
 
-ROOT = Path(__file__).parents[2]
-FUSEWELL = Path(os.environ.get("FUSEWELL_BUILD", ROOT / "build")).resolve() / "bin/fusewell"
 CASES = ROOT / "test/cases/fuse"
 
 
 def run(*args, code=0):
-    result = subprocess.run([FUSEWELL, *args], capture_output=True, text=True, check=False)
+    result = subprocess.run([COMMAND, *args], capture_output=True, text=True, check=False)
     assert result.returncode == code, result.stderr
     return result
 

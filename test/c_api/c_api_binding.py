@@ -3,14 +3,12 @@
 import ctypes as c
 import os
 from dataclasses import dataclass, field
-from pathlib import Path
 
 import numpy as np
 import pytest
+from checkout import BUILD
 from ml_dtypes import bfloat16
 
-ROOT = Path(__file__).resolve().parents[2]
-BUILD = Path(os.environ.get("FUSEWELL_BUILD", ROOT / "build"))
 LIBRARY = BUILD / "lib" / "libfusewell.so"
 lib = c.CDLL(str(LIBRARY))
 lib.fwGetLastError.restype = c.c_char_p

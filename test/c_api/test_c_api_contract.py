@@ -12,7 +12,6 @@ from c_api_binding import (
     LIBRARY,
     NULLPTR,
     OPS,
-    ROOT,
     CallError,
     Executor,
     assert_close,
@@ -26,6 +25,7 @@ from c_api_binding import (
     normal,
     tensor,
 )
+from checkout import ROOT
 from numpy.lib.stride_tricks import as_strided
 
 X, Y = normal((2, 3)), normal((2, 3))

@@ -1,12 +1,10 @@
 """Runs the `fusewell` command for the tests in this folder."""
 
 import json
-import os
 import subprocess
-from pathlib import Path
 
-ROOT = Path(__file__).resolve().parents[2]
-COMMAND = Path(os.environ.get("FUSEWELL_BUILD", ROOT / "build")).resolve() / "bin" / "fusewell"
+from checkout import COMMAND, ROOT
+
 EXAMPLES = ROOT / "examples"
 BLOCK = EXAMPLES / "block.onnx"
 SOFTMAX = EXAMPLES / "softmax.txtpb"

@@ -11,9 +11,9 @@ import termios
 import time
 
 import pytest
+from checkout import COMMAND
 from command_line import (
     BLOCK,
-    COMMAND,
     RMS_NORM,
     RULES,
     SOFTMAX,

@@ -3,7 +3,8 @@
 import numpy as np
 import onnx
 import pytest
-from command_line import RMS_NORM, ROOT, error, fusewell, report
+from checkout import ROOT
+from command_line import RMS_NORM, error, fusewell, report
 
 V1 = ROOT / "test" / "formats" / "v1"
 X = np.float16([[1, 2, 4, 8], [3, -1, 0, 2], [0, 0, 1, 0]])

@@ -1,7 +1,6 @@
 """Runs the command on ONNX models, and ONNX Runtime on what it writes."""
 
 import json
-import os
 import resource
 import subprocess
 import tempfile
@@ -11,10 +10,9 @@ from pathlib import Path
 import numpy as np
 import onnx
 import onnxruntime
+from arrays import assert_within, random_array
+from checkout import BUILD, COMMAND
 
-ROOT = Path(__file__).resolve().parents[2]
-BUILD = Path(os.environ.get("FUSEWELL_BUILD", ROOT / "build"))
-COMMAND = BUILD / "bin" / "fusewell"
 LIBRARY = BUILD / "lib" / "libfusewell_ort.so"
 SYMBOLS = {"batch": 3, "seq": 5, "width": 19}  # Any other is 4.
 
@@ -104,19 +102,14 @@ def random_feeds(model, **symbols):
             d.dim_value if d.HasField("dim_value") else (SYMBOLS | symbols).get(d.dim_param, 4)
             for d in type_.shape.dim
         ]
-        x = random.normal(0.5, 2, shape)
         dtype = onnx.helper.tensor_dtype_to_np_dtype(type_.elem_type)
-        feeds[value.name] = np.asarray(x > 0 if dtype.kind == "b" else x, dtype)
+        feeds[value.name] = random_array(random, shape, dtype)
     return feeds
 
 
 def assert_close(actual, expected, half=False):
     for ours, theirs in zip(actual, expected, strict=True):
-        assert (ours.shape, ours.dtype) == (theirs.shape, theirs.dtype)
-        tolerance = 6e-3 if half or theirs.dtype == np.float16 else 5e-5
-        finite = np.abs(theirs[np.isfinite(theirs)].astype(np.float64))
-        floor = tolerance * np.median(finite) if finite.size else 0
-        np.testing.assert_allclose(ours, theirs, rtol=tolerance, atol=floor + 1e-7)
+        assert_within(ours, theirs, 6e-3 if half or theirs.dtype == np.float16 else 5e-5)
 
 
 def assert_valid(model):

@@ -2,8 +2,9 @@
 
 import onnx
 import pytest
+from checkout import ROOT
 from onnx.reference import ReferenceEvaluator
-from onnx_checks import ROOT, assert_close, check, check_builtin, fuse, random_feeds
+from onnx_checks import assert_close, check, check_builtin, fuse, random_feeds
 
 FUSE = sorted((ROOT / "test/cases/fuse").glob("*.onnx"))
 TRAPS = sorted((ROOT / "test/cases/trap").glob("*.onnx"))

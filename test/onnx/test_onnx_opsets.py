@@ -5,6 +5,7 @@ import re
 import numpy as np
 import onnx
 import pytest
+from checkout import ROOT
 from onnx import helper
 from onnx_algebra import (
     BOOL,
@@ -26,7 +27,7 @@ from onnx_algebra import (
     unsqueeze,
     weight,
 )
-from onnx_checks import ROOT, assert_refused, check, check_builtin, fuse, random_feeds
+from onnx_checks import assert_refused, check, check_builtin, fuse, random_feeds
 
 UNARY = """Neg Abs Exp Tanh Erf Reciprocal Relu Sigmoid Softplus Softsign Mish LeakyRelu
     ThresholdedRelu Elu Selu Celu HardSigmoid HardSwish Swish Gelu Identity Dropout Softmax

@@ -5,6 +5,7 @@ from itertools import pairwise
 import numpy as np
 import onnx
 import pytest
+from checkout import ROOT
 from onnx import helper, numpy_helper
 from onnx_algebra import (
     BOOL,
@@ -26,7 +27,6 @@ from onnx_algebra import (
     weight,
 )
 from onnx_checks import (
-    ROOT,
     assert_valid,
     check,
     check_builtin,

@@ -2,20 +2,17 @@
 
 import importlib
 import json
-import os
 import pkgutil
 import re
 import subprocess
 import warnings
-from pathlib import Path
 
 import numpy as np
 import onnx
 import pytest
+from checkout import COMMAND
 from onnx.backend.test.case import node as node_cases
 
-ROOT = Path(__file__).resolve().parents[2]
-FUSEWELL = Path(os.environ.get("FUSEWELL_BUILD", ROOT / "build")) / "bin" / "fusewell"
 FLOATS = {"float32", "float16", "bfloat16"}
 
 REDUCING = """Softmax LogSoftmax LayerNormalization RMSNormalization InstanceNormalization
@@ -59,7 +56,7 @@ def collect():
 
 
 def fusewell(*arguments):
-    command = [FUSEWELL, *arguments, "--json"]
+    command = [COMMAND, *arguments, "--json"]
     result = subprocess.run(command, capture_output=True, text=True, check=False)
     assert result.returncode == 0, result.stderr
     return json.loads(result.stdout)

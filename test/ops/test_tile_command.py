@@ -1,19 +1,15 @@
 """`fusewell tile` and `fusewell ops`."""
 
 import json
-import os
 import subprocess
-from pathlib import Path
 
 import onnx
 import pytest
-
-ROOT = Path(__file__).resolve().parents[2]
-FUSEWELL = Path(os.environ.get("FUSEWELL_BUILD", ROOT / "build")) / "bin" / "fusewell"
+from checkout import COMMAND, ROOT
 
 
 def run(line, *more):
-    command = [FUSEWELL, *line.split(), *more]
+    command = [COMMAND, *line.split(), *more]
     return subprocess.run(command, cwd=ROOT, capture_output=True, text=True, check=False)
 
 

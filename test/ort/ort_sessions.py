@@ -1,13 +1,11 @@
 """The ways to run a model in ONNX Runtime, and the check that they agree."""
 
-from pathlib import Path
-
 import fusewell
 import numpy as np
 import onnx
 import onnxruntime
+from arrays import assert_within, random_array
 
-ROOT = Path(__file__).resolve().parents[2]
 RUNTIME_VERSION = tuple(map(int, onnxruntime.__version__.split(".")[:2]))
 
 
@@ -72,7 +70,7 @@ def reductions_on_cpu(session):
 
 
 def normal(*shape, dtype=np.float32):
-    return np.random.default_rng(shape).normal(0.5, 2, shape).astype(dtype)
+    return random_array(np.random.default_rng(shape), shape, dtype)
 
 
 def random_feeds(session, **dims):
@@ -83,18 +81,14 @@ def random_feeds(session, **dims):
     }
     random, feeds = np.random.default_rng(0), {}
     for value in session.get_inputs():
-        x = random.normal(0.5, 2, [dims.get(dim, dim) for dim in value.shape])
-        feeds[value.name] = x > 0 if dtypes[value.type] is bool else x.astype(dtypes[value.type])
+        shape = [dims.get(dim, dim) for dim in value.shape]
+        feeds[value.name] = random_array(random, shape, dtypes[value.type])
     return feeds
 
 
 def assert_close(actual, expected):
     for ours, theirs in zip(actual, expected, strict=True):
-        assert (ours.shape, ours.dtype) == (theirs.shape, theirs.dtype)
-        tolerance = 4e-3 if theirs.dtype == np.float16 else 5e-5
-        finite = np.abs(theirs[np.isfinite(theirs)].astype(np.float64))
-        floor = tolerance * np.median(finite) if finite.size else 0
-        np.testing.assert_allclose(ours, theirs, rtol=tolerance, atol=floor + 1e-7)
+        assert_within(ours, theirs, 4e-3 if theirs.dtype == np.float16 else 5e-5)
 
 
 def assert_same_results(session, model, *feeds):

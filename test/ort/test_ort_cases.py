@@ -5,8 +5,9 @@ import numpy as np
 import onnx
 import ort_sessions as ort
 import pytest
+from checkout import ROOT
 
-CASES = sorted((ort.ROOT / "test/cases").glob("*/*.onnx"))
+CASES = sorted((ROOT / "test/cases").glob("*/*.onnx"))
 
 
 def rewritten_in_provider(path):
@@ -26,6 +27,6 @@ def test_keeps_the_results_and_leaves_no_reduction(path, way):
 
 @pytest.mark.parametrize("way", [ort.provider, ort.rewritten])
 def test_an_initializer_that_is_an_input_can_be_overridden(way):
-    model = onnx.load(ort.ROOT / "test/cases/trap/norm_eps_is_overridable.onnx")
+    model = onnx.load(ROOT / "test/cases/trap/norm_eps_is_overridable.onnx")
     feeds = {"x": ort.normal(3, 8), "eps": np.array(7, np.float32)}
     ort.assert_same_results(way(model), model, feeds)

@@ -4,11 +4,12 @@ import fusewell
 import onnx
 import ort_sessions as ort
 import pytest
+from checkout import ROOT
 
 
 @pytest.fixture
 def model():
-    return fusewell.fuse(ort.ROOT / "test/cases/fuse/softmax.dynamo.onnx")
+    return fusewell.fuse(ROOT / "test/cases/fuse/softmax.dynamo.onnx")
 
 
 def set_program(model, text):

@@ -7,7 +7,7 @@ import sys
 from pathlib import Path
 
 import fusewell
-import ort_sessions as ort
+from checkout import ROOT
 
 
 def python(*arguments):
@@ -31,13 +31,13 @@ for _ in range(2):
     del session
     onnxruntime.unregister_execution_provider_library(fusewell.get_ep_name())
 """
-    done = python("-c", script, ort.ROOT / "test/cases/fuse/layer_norm.dynamo.onnx")
+    done = python("-c", script, ROOT / "test/cases/fuse/layer_norm.dynamo.onnx")
     assert done.stdout == ""
     assert "usewell" not in done.stderr  # ONNX Runtime itself warns on some machines.
 
 
 def test_the_demo_fuses_and_keeps_the_results():
-    output = python(ort.ROOT / "examples/demo.py").stdout
+    output = python(ROOT / "examples/demo.py").stdout
     assert "FusedSoftmax" in output
     assert "FusedWelford" in output
     assert float(re.search(r"Largest difference: (\S+)", output)[1]) < 1e-4

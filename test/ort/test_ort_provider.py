@@ -5,8 +5,9 @@ import onnx
 import onnxruntime
 import ort_sessions as ort
 import pytest
+from checkout import ROOT
 
-SOFTMAX = ort.ROOT / "test/cases/fuse/softmax.dynamo.onnx"
+SOFTMAX = ROOT / "test/cases/fuse/softmax.dynamo.onnx"
 
 
 def with_weights(model, **shapes):

@@ -4,8 +4,9 @@ import fusewell
 import onnx
 import ort_sessions as ort
 import pytest
+from checkout import ROOT
 
-SOFTMAX = ort.ROOT / "test/cases/fuse/softmax.dynamo.onnx"
+SOFTMAX = ROOT / "test/cases/fuse/softmax.dynamo.onnx"
 
 
 def ops(model):

@@ -7,8 +7,20 @@ import sys
 from pathlib import Path
 
 import pytest
+from checkout import ROOT
 
-ROOT = Path(__file__).resolve().parents[2]
+SYSTEM = {
+    "ld-linux-x86-64",
+    "libc",
+    "libdl",
+    "libgcc_s",
+    "libm",
+    "libpthread",
+    "librt",
+    "libstdc++",
+}
+# The process that loads the Graph Engine pass has these already.
+CANN = {"libge_compiler", "libgraph", "libgraph_base", "libregister"}
 
 
 def run(*command, cwd=None):
@@ -34,20 +46,47 @@ def tree(tmp_path):
     return unpacked.rename(tmp_path / "moved elsewhere")
 
 
+@pytest.fixture(params=["*.tar.gz", "*.whl"])
+def binaries(request, tmp_path):
+    (package,) = ROOT.glob(f"dist/{request.param}")
+    shutil.unpack_archive(package, tmp_path, "zip" if package.suffix == ".whl" else None)
+    files = [file for file in tmp_path.rglob("*") if file.is_file()]
+    found = [file for file in files if file.read_bytes().startswith(b"\x7fELF")]
+    assert {file.name for file in found} >= {"fusewell", "libfusewell.so", "libfusewell_ort.so"}
+    return found
+
+
 def test_the_archive_fuses(tree, tmp_path):
     check_main_job(tree / "bin/fusewell", tree / "share/fusewell/examples", tmp_path)
 
 
-def test_the_archive_needs_only_the_systems_c_and_cxx_runtimes(tree):
-    listing = run("ldd", "bin/fusewell", "lib/libfusewell.so", "lib/libfusewell_ort.so", cwd=tree)
-    assert "not found" not in listing
-    assert str(ROOT) not in listing
-    outside = {
-        name
-        for name, path in re.findall(r"(\S+)\.so\S* => (.*)", listing)
-        if "lib/fusewell/" not in path
-    }
-    assert outside <= {"libc", "libdl", "libgcc_s", "libm", "libpthread", "librt", "libstdc++"}
+def test_every_binary_needs_only_the_systems_runtimes_and_what_is_bundled(binaries):
+    bundled = {file.name for file in binaries if file.parent.match("lib/fusewell")}
+    for file in binaries:
+        dynamic = run("readelf", "--dynamic", file)
+        needed = set(re.findall(r"\(NEEDED\).*\[(.*)\]", dynamic)) - bundled
+        allowed = SYSTEM | (CANN if file.name == "libfusewell_ge.so" else set())
+        assert {name.split(".so")[0] for name in needed} <= allowed, file
+        (search_path,) = re.findall(r"\(R(?:UN)?PATH\).*\[(.*)\]", dynamic)
+        assert search_path in ("$ORIGIN", "$ORIGIN/../lib/fusewell"), file
+
+
+def test_every_binary_runs_on_the_oldest_runtimes_that_the_manual_names(binaries):
+    newest = {"GLIBC": (2, 28), "GLIBCXX": (3, 4, 30), "CXXABI": (1, 3, 13)}  # Those of GCC 12.
+    listing = run("readelf", "--version-info", *binaries)
+    for library, limit in newest.items():
+        versions = re.findall(rf"Name: {library}_([\d.]+)", listing)
+        assert max(tuple(map(int, version.split("."))) for version in versions) <= limit
+
+
+def test_the_graph_engine_pass_finds_its_libraries_in_a_vendors_folder(tree, tmp_path):
+    if not (tree / "lib/libfusewell_ge.so").exists():
+        pytest.skip("built without CANN")
+    passes = tmp_path / "vendor/custom_fusion_passes"
+    passes.mkdir(parents=True)
+    shutil.copytree(tree / "lib/fusewell", tmp_path / "vendor/lib/fusewell")
+    listing = run("ldd", shutil.copy(tree / "lib/libfusewell_ge.so", passes))
+    assert set(re.findall(r"(\S+)\.so\S* => not found", listing)) <= CANN
 
 
 def test_the_archive_has_schemas_and_licences(tree):
