@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import ctypes
+import functools
+import random
 import time
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
@@ -60,5 +62,8 @@ def one_turn(call: Call) -> float:
 
 def race(turns: Mapping[Key, Callable[[], float]], rounds: int) -> dict[Key, float]:
     """Each contestant's best time over `rounds` turns, since noise only ever adds time."""
-    times = [{key: turn() for key, turn in turns.items()} for _ in range(rounds)]
+    # The last cache takes many calls to let go of one contestant's tensors for another's, so
+    # nobody keeps the same place in the order.
+    shuffled = functools.partial(random.Random(0).sample, list(turns), len(turns))
+    times = [{key: turns[key]() for key in shuffled()} for _ in range(rounds)]
     return {key: min(round_[key] for round_ in times) for key in turns}

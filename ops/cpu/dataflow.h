@@ -71,6 +71,9 @@ struct RowForm {
   // Whether a streamed softmax may leave its exponentials in its output for the last pass to scale.
   // That takes a pass more than the online form, and half the exponentials.
   bool parks = false;
+  // Whether each sweep works out a row's values for itself, as it starts the row. A sweep per row
+  // does that for many at once, but has to wait until their reductions have reached the cache.
+  bool inlines_rows = false;
 };
 
 Dataflow DataflowOf(const Stage& stage, const RowForm& form);

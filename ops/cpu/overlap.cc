@@ -13,15 +13,6 @@ int Intern(Routine& routine, const Operand& operand) {
   return static_cast<int>(routine.operands.size()) - 1;
 }
 
-// A rough count of the instructions.
-int CostOf(const Sweep& sweep) {
-  int cost = 0;
-  for (const Action& action : sweep.code) {
-    cost += IsCostly(action.code) ? 10 : 1;
-  }
-  return cost;
-}
-
 }  // namespace
 
 void Pipeline(Routine& routine, const std::vector<int>& lags, int bases) {
@@ -29,6 +20,7 @@ void Pipeline(Routine& routine, const std::vector<int>& lags, int bases) {
   for (size_t k = 0; k < lags.size(); ++k) {
     Sweep& sweep = routine.sweeps[k];
     sweep.when = OnlySweep(k) | (sweep.per_row ? kWholeTurn : 0);
+    fused.cost += sweep.cost;
     const int before = static_cast<int>(fused.code.size());
     for (Action& action : sweep.code) {
       if (action.operand >= 0) {
@@ -74,16 +66,15 @@ bool AddStreaming(Routine& routine, const std::vector<int>& outputs, int64_t ali
 void AddPrefetch(Routine& routine, Operand operand, int64_t cols) {
   std::vector<Sweep*> sweeps;
   for (Sweep& sweep : routine.sweeps) {
-    if (!sweep.per_row) sweeps.push_back(&sweep);
+    if (!sweep.per_row && (sweep.when & kWholeTurn) != 0) sweeps.push_back(&sweep);
   }
-  std::ranges::stable_sort(sweeps, std::greater(),
-                           [](const Sweep* sweep) { return CostOf(*sweep); });
+  std::ranges::stable_sort(sweeps, std::greater(), &Sweep::cost);
   int rest = 0;
-  for (const Sweep* sweep : sweeps) rest += CostOf(*sweep);
+  for (const Sweep* sweep : sweeps) rest += sweep->cost;
   // Each takes all that is left, or half of it by moving at half the pace.
   for (int64_t& pace = operand.strides[kCol]; Sweep* sweep : sweeps) {
-    rest -= CostOf(*sweep);
-    const bool takes_all = cols == 0 || pace == 1 || CostOf(*sweep) > 2 * rest;
+    rest -= sweep->cost;
+    const bool takes_all = cols == 0 || pace == 1 || sweep->cost > 2 * rest;
     if (!takes_all) pace /= 2;
     sweep->code.push_back({.code = Code::kPrefetch, .operand = Intern(routine, operand)});
     if (takes_all) break;

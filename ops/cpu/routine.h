@@ -124,6 +124,7 @@ inline constexpr uint32_t kAlways = ~0U;
 struct Sweep {
   bool per_row = false;  // Whether it runs once per row, and not once per element.
   std::vector<Action> code;
+  int cost = 0;             // A rough count of the instructions per element.
   uint32_t when = kAlways;  // It runs if Frame::selected has one of these bits.
 };
 

@@ -13,8 +13,12 @@ namespace {
 // stored after the last load, since they may be the inputs.
 class Scheduler {
  public:
-  Scheduler(const Dataflow& flow, absl::Span<const Goal> goals)
-      : values_(flow.values), goals_(goals), lives_(values_.size()), homes_(values_.size(), -1) {}
+  Scheduler(const Dataflow& flow, absl::Span<const Goal> goals, bool inlines_rows)
+      : values_(flow.values),
+        goals_(goals),
+        inlines_rows_(inlines_rows),
+        lives_(values_.size()),
+        homes_(values_.size(), -1) {}
 
   Schedule Run() && {
     std::vector<bool> live(values_.size());
@@ -48,6 +52,7 @@ class Scheduler {
   }
 
  private:
+  static constexpr int kCostlyInstructions = 10;
   static constexpr int kTilePool = 0;
   static constexpr int kRowsPool = 1;
 
@@ -73,6 +78,7 @@ class Scheduler {
 
   bool IsCheaperThanKeeping(const Value& value) const {
     if (value.code == Code::kLoad || value.level == Level::kUniform) return true;
+    if (inlines_rows_ && value.level == Level::kRow) return IsFunction(value.code);
     return IsQuick(value) && std::ranges::none_of(value.args, [&](int arg) {
              return arg >= 0 && IsQuick(values_[arg]);
            });
@@ -95,7 +101,8 @@ class Scheduler {
       const Value& value = values_[i];
       if (homes_[i] >= 0 && !IsCheaperThanKeeping(value)) {
         Keep(i, sweep);
-      } else if (sweep % 2 == 1 && value.level == Level::kRow && IsFunction(value.code)) {
+      } else if (sweep % 2 == 1 && !inlines_rows_ && value.level == Level::kRow &&
+                 IsFunction(value.code)) {
         prepared[i] = true;
       } else {
         homes_[i] = sweep;
@@ -143,6 +150,10 @@ class Scheduler {
 
     std::ranges::reverse(computed_[number]);
     for (const int i : computed_[number]) {
+      if (values_[i].level == Level::kElement || IsReduction(values_[i].code)) {
+        sweep.cost += IsCostly(values_[i].code) ? kCostlyInstructions : 1;
+        schedule_.costly |= IsCostly(values_[i].code);
+      }
       if (values_[i].args == kNoArgs) continue;
       Action action{
           .code = values_[i].code, .args = values_[i].args, .constant = values_[i].constant};
@@ -160,12 +171,14 @@ class Scheduler {
       if (SweepOf(goal) != number) continue;
       stores.push_back({Code::kStore, {fetch(goal.value), -1, -1}, OperandAt(goal.place)});
     }
+    sweep.cost += static_cast<int>(stores.size());
     sweep.code.insert(sweep.code.end(), stores.begin(), stores.end());
     if (!sweep.code.empty()) schedule_.sweeps.push_back(std::move(sweep));
   }
 
   const std::vector<Value>& values_;
   const absl::Span<const Goal> goals_;
+  const bool inlines_rows_;
   std::vector<Life> lives_;                 // Of the values that are kept, in sweeps.
   std::vector<int> homes_;                  // The sweep that last computed each value.
   std::vector<std::vector<int>> computed_;  // Per sweep.
@@ -173,15 +186,14 @@ class Scheduler {
   Schedule schedule_;
 };
 
-Schedule ScheduleOf(const Dataflow& flow, absl::Span<const Goal> goals) {
-  return goals.empty() ? Schedule() : Scheduler(flow, goals).Run();
-}
-
 }  // namespace
 
 Passes PassesOf(const Stage& stage, const RowForm& form) {
   const Dataflow flow = DataflowOf(stage, form);
-  if (form.rows != RowsAre::kStreamed) return {.last = ScheduleOf(flow, flow.outputs)};
+  const auto schedule = [&](absl::Span<const Goal> goals) {
+    return goals.empty() ? Schedule() : Scheduler(flow, goals, form.inlines_rows).Run();
+  };
+  if (form.rows != RowsAre::kStreamed) return {.last = schedule(flow.outputs)};
 
   Passes passes{.statistics = flow.statistics};
   for (int pass = 0;; ++pass) {
@@ -197,13 +209,13 @@ Passes PassesOf(const Stage& stage, const RowForm& form) {
       }
     }
     if (statistics.empty()) break;
-    passes.reducing.push_back({ScheduleOf(flow, pieces), std::move(statistics)});
+    passes.reducing.push_back({schedule(pieces), std::move(statistics)});
   }
   std::vector<Goal> per_row;
   std::vector<Goal> per_element;
   for (const Goal& goal : flow.outputs) (goal.per_row ? per_row : per_element).push_back(goal);
-  passes.row_outputs = ScheduleOf(flow, per_row);
-  passes.last = ScheduleOf(flow, per_element);
+  passes.row_outputs = schedule(per_row);
+  passes.last = schedule(per_element);
   return passes;
 }
 

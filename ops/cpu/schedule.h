@@ -15,6 +15,7 @@ struct Schedule {
   std::vector<Place> places;  // What each Action::operand stands for.
   int tiles = 0;              // How many places of each kind it needs.
   int rows = 0;
+  bool costly = false;  // Whether each element takes a function such as exp.
 };
 
 // A pass over the pieces of a streamed row that ends in statistics.

@@ -37,12 +37,6 @@ constexpr int64_t kGapBytes = 1024;
 constexpr int64_t kLeastClaimedElements = 8 << 10;
 constexpr int64_t kFewestClaims = 4;
 
-bool HasCostlyFunction(const std::vector<Sweep>& sweeps) {
-  return std::ranges::any_of(sweeps, [](const Sweep& sweep) {
-    return !sweep.per_row && std::ranges::any_of(sweep.code, IsCostly, &Action::code);
-  });
-}
-
 // The turns of a pipeline from a tile's first use of its tile buffers to its last.
 int TileDepth(const Schedule& schedule, const std::vector<int>& lags) {
   std::vector<int> users;
@@ -123,7 +117,12 @@ class Planner {
     if (geometry().packed != 0) form = {geometry().packed, RowsAre::kPacked};
     for (const TensorWalk& walk : geometry().tensors) form.copied.push_back(IsWorthCopying(walk));
     const TensorWalk& output = geometry().tensors.back();
-    form.parks = output.direct && output.dtype == DType::kF32 && !geometry().IsBeyondCache();
+    // A ragged vector that is loaded from where the last one was stored has to wait for it.
+    const bool crowded = geometry().across_rows && geometry().extents[kRow] < kMaxLanes;
+    form.parks =
+        output.direct && output.dtype == DType::kF32 && !crowded && !geometry().IsBeyondCache();
+    form.inlines_rows = !target_.interprets && !geometry().across_rows &&
+                        geometry().row_length > kShortRowVectors * kMaxLanes;
     passes_ = PassesOf(stage_, form);
     need_ = ScratchNeed::Of(stage_, passes_, target_.interprets);
     buffers_.clear();
@@ -161,8 +160,8 @@ class Planner {
     const int64_t rows =
         std::min(RoundUp((elements - 1) / work.cols + 1, unit), geometry().extents[kRow]);
     if (work.rows < 2 * rows * depth ||
-        (tight && !HasCostlyFunction(sweeps) &&
-         WorkingSet(rows, depth, tile_depth) > kFirstCacheBytes) ||
+        (tight && !passes_.last.costly &&
+         WorkingSet(rows, depth, tile_depth) >= kFirstCacheBytes) ||
         rows * work.cols * tile_depth * need_.tiles * kFloatBytes > HostCpu(1).fast_bytes) {
       return false;
     }

@@ -50,10 +50,13 @@ std::vector<Target> SupportedTargets() {
   // A better target has a lower bit.
   for (int64_t left = hwy::SupportedTargets() & HWY_TARGETS; left != 0; left &= left - 1) {
     const int64_t best = left & -left;
-#define FW_ADD_TARGET(target, space) \
-  if (best == (target))              \
-    targets.push_back(               \
-        {NameOfTarget(best), true, space::Interpret, space::GatherOf, space::ScatterOf});
+// The baseline is visited twice.
+#define FW_ADD_TARGET(target, space)                                                      \
+  if (best == (target)) {                                                                 \
+    targets.push_back(                                                                    \
+        {NameOfTarget(best), true, space::Interpret, space::GatherOf, space::ScatterOf}); \
+    continue;                                                                             \
+  }
     HWY_VISIT_TARGETS(FW_ADD_TARGET)
   }
 #if HWY_ARCH_X86_64

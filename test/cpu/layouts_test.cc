@@ -174,6 +174,11 @@ TEST(Layouts, AnyByteButZeroIsTrue) {
   }
 }
 
+TEST(Targets, EachIsListedOnce) {
+  const std::vector<std::string> names = SimdTargets();
+  for (const std::string& name : names) EXPECT_EQ(std::ranges::count(names, name), 1) << name;
+}
+
 TEST(Layouts, BadDescriptionsAreRefused) {
   const Graph body = Body("x: f32; y: f32; return x + y");
   const auto error = [&](const std::vector<TensorLayout>& inputs,

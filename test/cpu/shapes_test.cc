@@ -144,6 +144,13 @@ TEST(Shapes, InnerAxes) {
   ExpectFormulasRight({17001, 2}, "[0]");
 }
 
+TEST(Shapes, AFewNeighboursOfEachType) {
+  for (const DType dtype : kFloatTypes) {
+    for (const int64_t neighbours : {2, 5, 7})
+      ExpectRightOn(RowBody(kSoftmax, 3, "[1]", dtype), {{37, 13, neighbours}});
+  }
+}
+
 TEST(Shapes, AxesThatAreNotNeighbours) {
   for (const Ints& dims : {Ints{3, 4, 2}, {5, 3, 17}, {70, 2, 9}, {3, 9, 300}})
     ExpectFormulasRight(dims, "[0,2]");

@@ -23,22 +23,52 @@ enum class Flag : uint8_t {};
 template <typename T>
 constexpr int64_t kSize = sizeof(T);
 
-template <typename T>
-HWY_INLINE V LoadFloats(const T* from) {
+// How many elements of a vector are moved.
+struct Whole {
+  template <typename Tag>
+  HWY_INLINE hn::Vec<Tag> Load(Tag d, const hn::TFromD<Tag>* from) const {
+    return hn::LoadU(d, from);
+  }
+  template <typename Tag>
+  HWY_INLINE void Store(hn::Vec<Tag> v, Tag d, hn::TFromD<Tag>* to) const {
+    hn::StoreU(v, d, to);
+  }
+};
+
+struct First {
+  size_t count;
+
+  template <typename Tag>
+  HWY_INLINE hn::Vec<Tag> Load(Tag d, const hn::TFromD<Tag>* from) const {
+    const hn::RebindToUnsigned<Tag> bits;
+    return hn::BitCast(
+        d, hn::LoadN(bits, reinterpret_cast<const hn::TFromD<decltype(bits)>*>(from), count));
+  }
+  template <typename Tag>
+  HWY_INLINE void Store(hn::Vec<Tag> v, Tag, hn::TFromD<Tag>* to) const {
+    const hn::RebindToUnsigned<Tag> bits;
+    hn::StoreN(hn::BitCast(bits, v), bits, reinterpret_cast<hn::TFromD<decltype(bits)>*>(to),
+               count);
+  }
+};
+
+template <typename T, typename Part = Whole>
+HWY_INLINE V LoadFloats(const T* from, Part part = {}) {
   if constexpr (std::is_same_v<T, float>) {
-    return hn::LoadU(D(), from);
+    return part.Load(D(), from);
   } else if constexpr (std::is_same_v<T, Flag>) {
-    const auto bytes = hn::LoadU(hn::Rebind<uint8_t, D>(), reinterpret_cast<const uint8_t*>(from));
+    const auto bytes = part.Load(hn::Rebind<uint8_t, D>(), reinterpret_cast<const uint8_t*>(from));
     return hn::ConvertTo(D(), hn::Min(hn::PromoteTo(DI(), bytes), hn::Set(DI(), 1)));
   } else if constexpr (std::is_same_v<T, hwy::float16_t>) {
-    return FromF16(hn::LoadU(DH(), from));
+    return FromF16(part.Load(DH(), from));
   } else if constexpr (std::is_same_v<T, hwy::bfloat16_t>) {
-    return hn::PromoteTo(D(), hn::LoadU(hn::Rebind<T, D>(), from));
+    return hn::PromoteTo(D(), part.Load(hn::Rebind<T, D>(), from));
   } else if constexpr (sizeof(T) < sizeof(float)) {
-    return hn::ConvertTo(D(), hn::PromoteTo(DI(), hn::LoadU(hn::Rebind<T, D>(), from)));
+    return hn::ConvertTo(D(), hn::PromoteTo(DI(), part.Load(hn::Rebind<T, D>(), from)));
   } else if constexpr (sizeof(T) == sizeof(float)) {
-    return hn::ConvertTo(D(), hn::LoadU(hn::Rebind<T, D>(), from));
+    return hn::ConvertTo(D(), part.Load(hn::Rebind<T, D>(), from));
   } else {
+    static_assert(std::is_same_v<Part, Whole>);
     const hn::Half<D> half;
     const hn::Repartition<T, D> wide;
     return hn::Combine(D(), hn::DemoteTo(half, hn::LoadU(wide, from + LaneCount() / 2)),
@@ -46,27 +76,27 @@ HWY_INLINE V LoadFloats(const T* from) {
   }
 }
 
-template <typename T>
-HWY_INLINE void StoreFloats(V v, T* to) {
+template <typename T, typename Part>
+HWY_INLINE void StoreFloats(V v, T* to, Part part) {
   if constexpr (std::is_same_v<T, float>) {
-    hn::StoreU(v, D(), to);
+    part.Store(v, D(), to);
   } else if constexpr (std::is_same_v<T, Flag>) {
     const hn::Rebind<uint8_t, D> narrow;
-    hn::StoreU(hn::DemoteTo(narrow, hn::ConvertTo(DI(), v)), narrow,
+    part.Store(hn::DemoteTo(narrow, hn::ConvertTo(DI(), v)), narrow,
                reinterpret_cast<uint8_t*>(to));
   } else if constexpr (std::is_same_v<T, hwy::float16_t>) {
-    hn::StoreU(ToF16(v), DH(), to);
+    part.Store(ToF16(v), DH(), to);
   } else {
     const hn::Rebind<T, D> narrow;
-    hn::StoreU(hn::DemoteTo(narrow, v), narrow, to);
+    part.Store(hn::DemoteTo(narrow, v), narrow, to);
   }
 }
 
 // The direction of a move.
 struct In {
-  template <typename T>
-  static HWY_INLINE void Vector(T* tensor, float* scratch) {
-    hn::StoreU(LoadFloats(tensor), D(), scratch);
+  template <typename T, typename Part = Whole>
+  static HWY_INLINE void Vector(T* tensor, float* scratch, Part part = {}) {
+    part.Store(LoadFloats(tensor, part), D(), scratch);
   }
   template <typename T>
   static HWY_INLINE void Copy(T* tensor, T* scratch) {
@@ -75,9 +105,9 @@ struct In {
 };
 
 struct Out {
-  template <typename T>
-  static HWY_INLINE void Vector(T* tensor, float* scratch) {
-    StoreFloats(hn::LoadU(D(), scratch), tensor);
+  template <typename T, typename Part = Whole>
+  static HWY_INLINE void Vector(T* tensor, float* scratch, Part part = {}) {
+    StoreFloats(part.Load(D(), scratch), tensor, part);
   }
   template <typename T>
   static HWY_INLINE void Copy(T* tensor, T* scratch) {
@@ -282,6 +312,17 @@ void MoveAny(char* tensor, float* scratch, const Span& outer, const Span& inner)
       if (gapless && outer.count <= kConvertedFloats / kMaxLanes) {
         return TransposeConverted<Way, T>(tensor, scratch, outer, inner);
       }
+    }
+  }
+  if constexpr (sizeof(T) <= sizeof(float)) {
+    if (!vectors && inner.scratch_stride == 1 && inner.tensor_stride == kSize<T>) {
+      const First part = {static_cast<size_t>(inner.count)};
+      const Span runs = outer;
+      for (int64_t i = 0; i < runs.count; ++i) {
+        Way::Vector(reinterpret_cast<T*>(tensor + i * runs.tensor_stride),
+                    scratch + i * runs.scratch_stride, part);
+      }
+      return;
     }
   }
   for (int64_t i = 0; i < outer.count; ++i) {
