@@ -151,6 +151,13 @@ TEST(Shapes, AFewNeighboursOfEachType) {
   }
 }
 
+TEST(Shapes, TranspositionsOfFewRows) {
+  const Graph body = Body("x: f32[a, b, c]; y: f32[c]; return transpose(x + y, axes=[1, 2, 0])");
+  for (int64_t rows = 1; rows <= 18; ++rows) {
+    for (const int64_t cols : {2, 3, 5, 32}) ExpectRightOn(body, {{rows, 3, cols}, {cols}});
+  }
+}
+
 TEST(Shapes, AxesThatAreNotNeighbours) {
   for (const Ints& dims : {Ints{3, 4, 2}, {5, 3, 17}, {70, 2, 9}, {3, 9, 300}})
     ExpectFormulasRight(dims, "[0,2]");

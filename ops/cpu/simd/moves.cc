@@ -187,11 +187,10 @@ HWY_INLINE void StoreQuads(hn::Vec<Tag> v, Tag d, float* to, [[maybe_unused]] in
 
 // Quads are put together at compile time, which a vector of unknown size does not allow.
 using Fixed = std::conditional_t<HWY_HAVE_SCALABLE, Quad, D>;
-using VF = hn::Vec<Fixed>;
 
 // Within each quad.
-HWY_INLINE void Transpose(VF& a, VF& b, VF& c, VF& d) {
-  const Fixed f;
+template <typename Tag, typename VF = hn::Vec<Tag>>
+HWY_INLINE void Transpose(Tag f, VF& a, VF& b, VF& c, VF& d) {
   const VF ac_low = hn::InterleaveLower(f, a, c), ac_high = hn::InterleaveUpper(f, a, c);
   const VF bd_low = hn::InterleaveLower(f, b, d), bd_high = hn::InterleaveUpper(f, b, d);
   a = hn::InterleaveLower(f, ac_low, bd_low);
@@ -201,11 +200,10 @@ HWY_INLINE void Transpose(VF& a, VF& b, VF& c, VF& d) {
 }
 
 // A vector's worth of rows, `pitch` floats apart, and `count` columns of them, `stride` apart.
-template <typename Way>
-HWY_INLINE void TransposeVector(float* rows, int64_t pitch, float* columns, int64_t stride,
+template <typename Way, typename Tag>
+HWY_INLINE void TransposeVector(Tag f, float* rows, int64_t pitch, float* columns, int64_t stride,
                                 int64_t count) {
-  const Fixed f;
-  VF a, b, c, d;
+  hn::Vec<Tag> a, b, c, d;
   if (count == 2) {
     if constexpr (kGathers<Way>) {
       hn::LoadInterleaved2(f, rows, a, b);
@@ -236,7 +234,7 @@ HWY_INLINE void TransposeVector(float* rows, int64_t pitch, float* columns, int6
       b = LoadQuads(f, row + pitch, 4 * pitch);
       c = LoadQuads(f, row + 2 * pitch, 4 * pitch);
       d = LoadQuads(f, row + 3 * pitch, 4 * pitch);
-      Transpose(a, b, c, d);
+      Transpose(f, a, b, c, d);
       hn::StoreU(a, f, column);
       hn::StoreU(b, f, column + stride);
       hn::StoreU(c, f, column + 2 * stride);
@@ -246,7 +244,7 @@ HWY_INLINE void TransposeVector(float* rows, int64_t pitch, float* columns, int6
       b = hn::LoadU(f, column + stride);
       c = hn::LoadU(f, column + 2 * stride);
       d = hn::LoadU(f, column + 3 * stride);
-      Transpose(a, b, c, d);
+      Transpose(f, a, b, c, d);
       StoreQuads(a, f, row, 4 * pitch);
       StoreQuads(b, f, row + pitch, 4 * pitch);
       StoreQuads(c, f, row + 2 * pitch, 4 * pitch);
@@ -257,13 +255,13 @@ HWY_INLINE void TransposeVector(float* rows, int64_t pitch, float* columns, int6
 
 // `columns` is dense in the tensor, and `rows` in scratch. There is a vector's worth of rows, and
 // those of fewer than four floats have no gaps.
-template <typename Way>
+template <typename Way, typename Tag = Fixed>
 HWY_NOINLINE void TransposeFloats(float* tensor, float* scratch, Span columns, Span rows) {
-  const auto lanes = static_cast<int64_t>(hn::Lanes(Fixed()));
+  const auto lanes = static_cast<int64_t>(hn::Lanes(Tag()));
   const int64_t pitch = rows.tensor_stride / kFloatBytes;
   for (int64_t next = 0; next < rows.count; next += lanes) {
     const int64_t row = std::min(next, rows.count - lanes);
-    TransposeVector<Way>(tensor + row * pitch, pitch, scratch + row, columns.scratch_stride,
+    TransposeVector<Way>(Tag(), tensor + row * pitch, pitch, scratch + row, columns.scratch_stride,
                          columns.count);
   }
 }
@@ -302,14 +300,16 @@ void MoveAny(char* tensor, float* scratch, const Span& outer, const Span& inner)
   const bool vectors = inner.scratch_stride == 1 && inner.count >= LaneCount();
   const bool dense = vectors && inner.tensor_stride == kSize<T>;
   const bool broadcast = kGathers<Way> && vectors && inner.tensor_stride == 0;
-  if (vectors && !dense && !broadcast && outer.count > 1 && outer.tensor_stride == kSize<T>) {
+  if (inner.scratch_stride == 1 && inner.tensor_stride != kSize<T> && inner.tensor_stride != 0 &&
+      outer.count > 1 && outer.tensor_stride == kSize<T>) {
     const bool gapless = inner.tensor_stride == outer.count * kSize<T>;
     if constexpr (std::is_same_v<T, float>) {
-      if (gapless || outer.count >= 4) {
-        return TransposeFloats<Way>(reinterpret_cast<float*>(tensor), scratch, outer, inner);
+      if (inner.count >= 4 && (gapless || outer.count >= 4)) {
+        const auto transpose = vectors ? TransposeFloats<Way> : TransposeFloats<Way, Quad>;
+        return transpose(reinterpret_cast<float*>(tensor), scratch, outer, inner);
       }
     } else if constexpr (sizeof(T) <= 2 && !std::is_integral_v<T>) {
-      if (gapless && outer.count <= kConvertedFloats / kMaxLanes) {
+      if (vectors && gapless && outer.count <= kConvertedFloats / kMaxLanes) {
         return TransposeConverted<Way, T>(tensor, scratch, outer, inner);
       }
     }
