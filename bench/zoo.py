@@ -3,8 +3,9 @@
     python -m bench.zoo FOLDER [NAME ...]
 
 Published ONNX files are downloaded. The rest are exported here from the transformers library's
-architectures, by both of PyTorch's exporters, with real widths and seeded random weights; the
-transformers have two layers. Each model NAME.onnx gets its inputs in NAME.npz.
+architectures, by both of PyTorch's exporters, with real widths and seeded random weights.
+GPT-2, T5 (small) and Whisper (tiny) have their real depth, and the other transformers two layers.
+Each model NAME.onnx gets its inputs in NAME.npz.
 """
 
 from __future__ import annotations
@@ -88,13 +89,11 @@ EXPORTED = {
         "T5",
         lambda: _text() | {"decoder_input_ids": _tokens(SEQUENCE // 2)},
         {
-            "num_layers": LAYERS,
-            "num_decoder_layers": LAYERS,
             "use_cache": False,
             "attn_implementation": "eager",  # The newer exporter fails on the default.
         },
     ),
-    "gpt2": Exported("GPT2", _text, {"n_layer": LAYERS, "use_cache": False}),
+    "gpt2": Exported("GPT2", _text, {"use_cache": False}),
     "bert": Exported("Bert", _text, {"num_hidden_layers": LAYERS}),
     "llama": Exported(
         "Llama",
@@ -120,7 +119,7 @@ EXPORTED = {
             "decoder_input_ids": _tokens(32),
             "decoder_attention_mask": np.ones((1, 32), np.int64),
         },
-        {"encoder_layers": LAYERS, "decoder_layers": LAYERS, "use_cache": False},
+        {"use_cache": False},
     ),
     "efficientnet": Exported(
         "EfficientNet",
