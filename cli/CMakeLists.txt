@@ -11,10 +11,10 @@ endforeach()
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cc)
 add_executable(fusewell ${sources})
 target_link_libraries(fusewell PRIVATE fusewell_proto CLI11::CLI11 nlohmann_json::nlohmann_json
-                                       spdlog::spdlog_header_only ${graphviz})
+                                       absl::log_globals spdlog::spdlog_header_only ${graphviz})
 target_include_directories(fusewell SYSTEM PRIVATE ${GRAPHVIZ_INCLUDE_DIR}
                                                    ${GRAPHVIZ_INCLUDE_DIR}/graphviz)
-set_source_files_properties(main.cc PROPERTIES COMPILE_DEFINITIONS
-                                               FUSEWELL_VERSION="${PROJECT_VERSION}")
+set_source_files_properties(command_line.cc PROPERTIES COMPILE_DEFINITIONS
+                                                       FUSEWELL_VERSION="${PROJECT_VERSION}")
 # These wrap large header-only libraries and take no measurable time to run.
-set_source_files_properties(main.cc log.cc json.cc PROPERTIES COMPILE_OPTIONS -O0)
+set_source_files_properties(command_line.cc log.cc json.cc PROPERTIES COMPILE_OPTIONS -O0)

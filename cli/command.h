@@ -17,6 +17,7 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
 #include <memory>
 #include <optional>
 #include <string>
@@ -38,6 +39,7 @@ enum class Exit : uint8_t {
 
 // A failure that exits with kUsage: a fault of the command line that its parser cannot see.
 absl::Status UsageError(std::string_view message);
+Exit ExitFor(const absl::Status& failure);
 
 // What a command accepts. `names` is "-o,--output" for an option and "MODEL" for a positional
 // argument. A bool is a flag, a vector may be repeated, and what a target holds is its default.
@@ -70,8 +72,6 @@ class Arguments {
   void JsonFlag(bool& target) { Optional("--json", target, "Print the report as JSON"); }
 
   const std::vector<Argument>& all() const { return all_; }
-  // Fills the targets from text that is written as in a shell.
-  absl::Status Parse(const std::string& text) const;
 
  private:
   std::vector<Argument> all_;
@@ -90,6 +90,13 @@ struct CommandInfo {
   std::string summary;                // One line, with no full stop.
   std::vector<std::string> examples;  // Whole command lines.
 };
+
+struct Registration {
+  CommandInfo info;
+  std::unique_ptr<Command> command;
+};
+
+const std::map<std::string, Registration>& Commands();  // By name.
 
 bool Register(CommandInfo info, std::unique_ptr<Command> command);
 

@@ -6,7 +6,6 @@
 #include "cli/text.h"
 #include "ops/ascend/package.h"
 #include "proto/custom_ops.h"
-#include "proto/in_file.h"
 #include "proto/write_folder.h"
 
 namespace fusewell::cli {
@@ -72,17 +71,10 @@ class EmitAscendCommand : public Command {
   }
 
  private:
-  // A model that has fused nodes is served as it stands. Any other is fused first.
   absl::Status AddModel(const std::string& path) {
-    flags_.emit = "fused";
     flags_.open.platform = platform_;
-    FW_ASSIGN_OR_RETURN(const std::unique_ptr<Model> model, OpenModel(path, flags_.open));
-    FW_ASSIGN_OR_RETURN(Coverage coverage, InFile(path, AddCustomOps(*model, ops_)));
-    if (coverage.fused_nodes == 0) {
-      FW_ASSIGN_OR_RETURN(const Fusion fusion, Fuse(path, flags_));
-      FW_ASSIGN_OR_RETURN(coverage, InFile(path, AddCustomOps(*fusion.model, ops_)));
-    }
-    for (const auto& [node, reason] : coverage.unserved) {
+    FW_ASSIGN_OR_RETURN(const std::vector<FusedNode> nodes, FusedNodesIn(path, flags_));
+    for (const auto& [node, reason] : AddCustomOps(nodes, ops_)) {
       LogWarning(absl::StrCat(path, ": '", node, "' gets no kernel because ", reason));
       unserved_.emplace_back(Json::Object{{"model", path}, {"node", node}, {"reason", reason}});
     }

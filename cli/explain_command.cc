@@ -1,5 +1,4 @@
 // `fusewell explain`: what `fuse` would do with each reduction, and why.
-#include "absl/strings/str_format.h"
 #include "absl/strings/str_split.h"
 #include "cli/report.h"
 #include "cli/text.h"
@@ -7,26 +6,22 @@
 namespace fusewell::cli {
 namespace {
 
+constexpr int kLabelWidth = 9;
 constexpr size_t kValueWidth = 88;
-
-void PrintField(std::string_view label, const std::vector<std::string>& lines) {
-  for (const std::string& line : lines) {
-    PrintLine(absl::StrFormat("  %-9s %s", std::exchange(label, ""), line));
-  }
-}
 
 void PrintFused(const FusedGroup& group, bool all) {
   const int64_t count = std::ssize(group.instances);
   PrintLine(Title(group));
-  PrintField("formula", absl::StrSplit(group.formula, '\n', absl::SkipEmpty()));
+  PrintField("formula", absl::StrSplit(group.formula, '\n', absl::SkipEmpty()), kLabelWidth);
   for (int64_t i = 0; i < (all ? count : 1); ++i) {
-    PrintField("nodes", WrapList(group.instances[i], kValueWidth));
+    PrintField("nodes", WrapList(group.instances[i], kValueWidth), kLabelWidth);
   }
   if (!all && count > 1) {
-    PrintField("", {absl::StrCat("and likewise in ", Counted(count - 1, "more place"))});
+    PrintField("", {absl::StrCat("and likewise in ", Counted(count - 1, "more place"))},
+               kLabelWidth);
   }
-  PrintField("traffic", {absl::StrCat(count > 1 ? "each " : "", SavingText(group))});
-  PrintField("tmp", group.tmp_buffers);
+  PrintField("traffic", {absl::StrCat(count > 1 ? "each " : "", SavingText(group))}, kLabelWidth);
+  PrintField("tmp", group.tmp_buffers, kLabelWidth);
   PrintLine();
 }
 
@@ -50,7 +45,8 @@ class ExplainCommand : public Command {
     for (const FusedGroup& group : fusion.report.fused) PrintFused(group, all_);
     for (const LeftGroup& group : fusion.report.left) {
       PrintLine(Sentence(group));
-      if (all_ && group.nodes.size() > 1) PrintField("nodes", WrapList(group.nodes, kValueWidth));
+      if (all_ && group.nodes.size() > 1)
+        PrintField("nodes", WrapList(group.nodes, kValueWidth), kLabelWidth);
       PrintLine();
     }
     PrintLine(absl::StrCat(Headline(fusion), " ", LeftText(fusion.report), "."));

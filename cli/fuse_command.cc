@@ -6,6 +6,7 @@
 #include "cli/progress.h"
 #include "cli/report.h"
 #include "cli/text.h"
+#include "proto/atomic_file.h"
 
 namespace fusewell::cli {
 namespace {
@@ -47,6 +48,7 @@ class FuseCommand : public Command {
     for (const LeftGroup& group : fusion.report.left) {
       if (group.failed_verification) LogWarning(Sentence(group));
     }
+    if (IsStandardOutput(output_)) return Exit::kSuccess;  // A report would damage the model.
     if (json_) {
       PrintJson(ToJson(fusion));
       return Exit::kSuccess;

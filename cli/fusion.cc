@@ -34,28 +34,15 @@ int64_t NodesAfter(const HostGraph& graph, const Patch& patch) {
   return count;
 }
 
-}  // namespace
-
-void FusionFlags::Declare(Arguments& arguments) {
-  arguments.Optional("--emit", emit, "Write Fusewell's fused ops, or only the host's own ops")
-      .choices = {"fused", "builtin"};
-  arguments.Optional("--opset", open.opset, "Convert an ONNX model to this opset first", "N")
-      .minimum = 1;
-  arguments.Optional("--platform", open.platform, "The SoC that a GE graph is for", "SOC");
-  arguments.Optional("--rules", rules, "Try the rules in this file first", "FILE");
-  arguments.Optional("--disable", disabled, "Leave alone what this rule would match", "RULE");
-  arguments.Optional("--no-elementwise", no_elementwise, "Fuse only what has a reduction");
-  arguments.Optional("--no-verify", no_verify, "Do not check each rewrite by running it");
+absl::StatusOr<std::unique_ptr<Model>> Read(const std::filesystem::path& path,
+                                            const OpenOptions& options) {
+  LogInfo(absl::StrCat("reading ", path.string()));
+  return OpenModel(path, options);
 }
 
-absl::StatusOr<Fusion> Fuse(const std::filesystem::path& path, const FusionFlags& flags,
-                            const Observer& observe) {
-  FW_ASSIGN_OR_RETURN(PassOptions options, OptionsOf(flags));
-  Fusion fusion;
-  Progress progress("Reading");
-  LogInfo(absl::StrCat("reading ", path.string()));
-  FW_ASSIGN_OR_RETURN(fusion.model, OpenModel(path, flags.open));
-  if (flags.emit.empty()) options.emit = fusion.model->default_emit();
+absl::StatusOr<Fusion> FuseModel(std::unique_ptr<Model> model, PassOptions options,
+                                 Progress& progress, const Observer& observe) {
+  Fusion fusion = {std::move(model)};
   options.progress = [&](int64_t done, int64_t total) { progress.Set("Fusing", done, total); };
   fusion.model->Configure(options);
 
@@ -76,10 +63,46 @@ absl::StatusOr<Fusion> Fuse(const std::filesystem::path& path, const FusionFlags
     if (observe) observe(fusion.model->dialect(), graph, patch);
     return patch;
   };
-  FW_RETURN_IF_ERROR(InFile(path, fusion.model->Rewrite(rewrite)));
+  FW_RETURN_IF_ERROR(fusion.model->Rewrite(rewrite));
   fusion.report = pass.report();
   fusion.origins = MergeAlike(fusion.report.fused);
   return fusion;
+}
+
+}  // namespace
+
+void FusionFlags::Declare(Arguments& arguments) {
+  arguments.Optional("--emit", emit, "Write Fusewell's fused ops, or only the host's own ops")
+      .choices = {"fused", "builtin"};
+  arguments.Optional("--opset", open.opset, "Convert an ONNX model to this opset first", "N")
+      .minimum = 1;
+  arguments.Optional("--platform", open.platform, "The SoC that a GE graph is for", "SOC");
+  arguments.Optional("--rules", rules, "Try the rules in this file first", "FILE");
+  arguments.Optional("--disable", disabled, "Leave alone what this rule would match", "RULE");
+  arguments.Optional("--no-elementwise", no_elementwise, "Fuse only what has a reduction");
+  arguments.Optional("--no-verify", no_verify, "Do not check each rewrite by running it");
+}
+
+absl::StatusOr<Fusion> Fuse(const std::filesystem::path& path, const FusionFlags& flags,
+                            const Observer& observe) {
+  FW_ASSIGN_OR_RETURN(PassOptions options, OptionsOf(flags));
+  Progress progress("Reading");
+  FW_ASSIGN_OR_RETURN(std::unique_ptr<Model> model, Read(path, flags.open));
+  if (flags.emit.empty()) options.emit = model->default_emit();
+  return InFile(path, FuseModel(std::move(model), std::move(options), progress, observe));
+}
+
+absl::StatusOr<std::vector<FusedNode>> FusedNodesIn(const std::filesystem::path& path,
+                                                    const FusionFlags& flags) {
+  FW_ASSIGN_OR_RETURN(PassOptions options, OptionsOf(flags));
+  Progress progress("Reading");
+  FW_ASSIGN_OR_RETURN(std::unique_ptr<Model> model, Read(path, flags.open));
+  FW_ASSIGN_OR_RETURN(std::vector<FusedNode> nodes, InFile(path, FusedNodesOf(*model)));
+  if (!nodes.empty()) return nodes;
+  options.emit = Emit::kFused;
+  FW_ASSIGN_OR_RETURN(const Fusion fusion,
+                      InFile(path, FuseModel(std::move(model), std::move(options), progress, {})));
+  return InFile(path, FusedNodesOf(*fusion.model));
 }
 
 }  // namespace fusewell::cli

@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "cli/command.h"
+#include "proto/fused_nodes.h"
 #include "proto/model.h"
 
 namespace fusewell::cli {
@@ -38,5 +39,9 @@ using Observer = std::function<void(const Dialect&, const HostGraph&, const Patc
 
 absl::StatusOr<Fusion> Fuse(const std::filesystem::path& path, const FusionFlags& flags,
                             const Observer& observe = {});
+
+// The fused nodes of a graph file as it stands, or if it has none, those that `--emit fused` gives.
+absl::StatusOr<std::vector<FusedNode>> FusedNodesIn(const std::filesystem::path& path,
+                                                    const FusionFlags& flags);
 
 }  // namespace fusewell::cli

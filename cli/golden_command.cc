@@ -2,6 +2,7 @@
 #include <algorithm>
 #include <set>
 
+#include "cli/command_line.h"
 #include "cli/line_diff.h"
 #include "cli/report.h"
 #include "cli/text.h"
@@ -39,7 +40,8 @@ absl::StatusOr<FusionFlags> FlagsIn(const fs::path& folder, FusionFlags flags) {
   flags.disabled.clear();
   Arguments arguments;
   flags.Declare(arguments);
-  FW_RETURN_IF_ERROR(InFile(path, arguments.Parse(std::string(WithoutByteOrderMark(text)))));
+  FW_RETURN_IF_ERROR(
+      InFile(path, ParseArguments(std::string(WithoutByteOrderMark(text)), arguments)));
   for (std::string& rules : flags.rules) rules = (folder / rules).string();
   flags.rules.insert(flags.rules.end(), outer.rules.begin(), outer.rules.end());
   flags.disabled.insert(flags.disabled.end(), outer.disabled.begin(), outer.disabled.end());

@@ -51,9 +51,9 @@ std::string ValueOf(const Arguments::Argument& argument) {
 
 }  // namespace
 
-std::string Overview(const std::vector<CommandInfo>& commands) {
+std::string Overview() {
   Rows rows;
-  for (const CommandInfo& command : commands) rows.emplace_back(command.name, command.summary);
+  for (const auto& [name, entry] : Commands()) rows.emplace_back(name, entry.info.summary);
   return absl::StrCat(kIntroduction, Columns(rows), kNotes);
 }
 

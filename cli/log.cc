@@ -6,8 +6,12 @@
 #include <cstdlib>
 #include <memory>
 
+#include "absl/log/globals.h"
+#include "absl/strings/ascii.h"
+#include "absl/strings/match.h"
+#include "absl/strings/str_cat.h"
+#include "cli/command.h"
 #include "cli/text.h"
-#include "graph/status.h"
 
 namespace fusewell::cli {
 namespace {
@@ -27,10 +31,13 @@ void Log(spdlog::level::level_enum level, std::string_view message) {
 absl::Status StartLogging() {
   const char* variable = std::getenv("FUSEWELL_LOG");
   const std::string name = variable != nullptr && *variable != '\0' ? variable : "warn";
-  const spdlog::level::level_enum level = spdlog::level::from_str(name);
-  if (level == spdlog::level::off && name != "off") {
-    return Invalid("FUSEWELL_LOG is '", name, "'; use off, error, warn, info or debug");
+  const spdlog::level::level_enum level = spdlog::level::from_str(absl::AsciiStrToLower(name));
+  if (level == spdlog::level::off && !absl::EqualsIgnoreCase(name, "off")) {
+    return UsageError(
+        absl::StrCat("FUSEWELL_LOG is '", name, "'; use off, error, warn, info or debug"));
   }
+  // Protobuf logs some faults of a file, which then get an error of ours.
+  if (level > spdlog::level::debug) absl::SetMinLogLevel(absl::LogSeverityAtLeast::kFatal);
   Logger().set_level(level);
   Logger().set_pattern(level < spdlog::level::warn ? "%T.%e %n: %^%l%$: %v" : "%n: %^%l%$: %v");
   return absl::OkStatus();

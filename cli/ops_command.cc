@@ -52,15 +52,6 @@ Json PortsJson(const std::vector<Port>& ports) {
   return list;
 }
 
-std::string DefaultText(const Attribute& value) {
-  if (const auto* integer = std::get_if<int64_t>(&value)) return absl::StrCat(*integer);
-  if (const auto* number = std::get_if<double>(&value)) return absl::StrCat(*number);
-  if (const auto* flag = std::get_if<bool>(&value)) return *flag ? "true" : "false";
-  if (const auto* text = std::get_if<std::string>(&value)) return absl::StrCat("\"", *text, "\"");
-  if (const auto* list = std::get_if<Ints>(&value)) return ToString(ShapeOf(*list));
-  return "[]";
-}
-
 Json DefaultJson(const Attribute& value) {
   return std::visit(
       []<typename T>(const T& held) {
@@ -89,17 +80,16 @@ Json ToJson(const OpDef& op, const Derived& derived) {
 
 void Print(const OpDef& op, const Derived& derived) {
   PrintLine(absl::StrCat(op.name, ": ", op.summary));
-  auto line = [](std::string_view label, std::string_view text) {
-    if (!text.empty()) PrintLine(absl::StrFormat("  %-12s %s", label, text));
+  auto line = [](std::string_view label, const std::string& text) {
+    if (!text.empty()) PrintField(label, {text});
   };
   line("inputs", PortsText(op.inputs));
   line("outputs", PortsText(op.outputs));
   line("attributes", absl::StrJoin(op.attributes, ", ", [](std::string* out, const auto& one) {
-         absl::StrAppend(out, one.name, "=", DefaultText(one.fallback));
+         absl::StrAppend(out, one.name, "=", ToString(one.fallback));
        }));
   line("body", derived.body);
-  std::string_view label = "tmp buffers";
-  for (const std::string& buffer : derived.tmp_buffers) line(std::exchange(label, ""), buffer);
+  PrintField("tmp buffers", derived.tmp_buffers);
 }
 
 class OpsCommand : public Command {

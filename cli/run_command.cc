@@ -7,7 +7,6 @@
 #include "absl/strings/ascii.h"
 #include "absl/strings/match.h"
 #include "absl/strings/str_format.h"
-#include "absl/strings/str_join.h"
 #include "cli/json.h"
 #include "cli/progress.h"
 #include "cli/run_inputs.h"
@@ -21,6 +20,7 @@
 namespace fusewell::cli {
 namespace {
 
+constexpr int kDigitsShown = 6;
 constexpr int64_t kElementsShown = 6;
 constexpr int64_t kMaxThreads = 256;
 constexpr size_t kMaxFileName = 200;
@@ -90,20 +90,11 @@ double MedianMicroseconds(Execution& execution, int64_t repeats) {
   return times[repeats / 2];
 }
 
-std::string FirstElements(const Tensor& tensor) {
-  std::vector<std::string> elements;
-  for (int64_t i = 0; i < std::min(tensor.size(), kElementsShown); ++i) {
-    elements.push_back(IsFloat(tensor.dtype()) ? absl::StrCat(tensor.Get(i))
-                                               : absl::StrCat(tensor.GetInt(i)));
-  }
-  if (tensor.size() > kElementsShown) elements.emplace_back("...");
-  return absl::StrJoin(elements, ", ");
-}
-
 void Print(const Result& result) {
   for (const auto& [name, tensor, file] : result.outputs) {
-    PrintLine(absl::StrCat(name, ": ", ToString(tensor.type()),
-                           file ? " -> " + *file : " = " + FirstElements(tensor)));
+    PrintLine(absl::StrCat(
+        name, ": ", ToString(tensor.type()),
+        file ? " -> " + *file : " = " + ElementsText(tensor, kDigitsShown, kElementsShown)));
   }
   if (!result.microseconds) return;
   PrintLine(absl::StrFormat("%s: %.1f us (median)", Counted(result.kernels, "kernel"),

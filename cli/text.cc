@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <cstdio>
+#include <utility>
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/str_cat.h"
@@ -17,6 +18,12 @@ std::string Printable(std::string_view text) {
 }
 
 void PrintLine(std::string_view line) { std::puts(Printable(line).c_str()); }
+
+void PrintField(std::string_view label, const std::vector<std::string>& lines, int width) {
+  for (const std::string& line : lines) {
+    PrintLine(absl::StrFormat("  %-*s %s", width, std::exchange(label, ""), line));
+  }
+}
 
 std::string Counted(int64_t count, std::string_view noun) {
   return absl::StrCat(count, " ", noun, count == 1 ? "" : "s");

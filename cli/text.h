@@ -13,6 +13,9 @@ std::string Printable(std::string_view text);
 // One line on stdout, made printable.
 void PrintLine(std::string_view line = {});
 
+// Indented lines, with `label` in a column of `width` beside the first.
+void PrintField(std::string_view label, const std::vector<std::string>& lines, int width = 12);
+
 // "1 node", "3 nodes"
 std::string Counted(int64_t count, std::string_view noun);
 // "512 B", "1.5 MiB"

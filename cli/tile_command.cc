@@ -13,6 +13,7 @@
 #include "graph/infer.h"
 #include "ops/fused_node.h"
 #include "proto/in_file.h"
+#include "proto/platform_ini.h"
 
 namespace fusewell::cli {
 namespace {
@@ -28,36 +29,11 @@ struct Job {
   Attributes attributes;
 };
 
-absl::StatusOr<Platform> ParseIni(std::string_view text) {
-  std::string error;
-  if (std::optional<Platform> platform = ParsePlatformIni(text, &error)) return *platform;
-  return Invalid(error);
-}
-
 absl::StatusOr<Platform> LoadPlatform(const std::string& name) {
-  if (name.ends_with(".ini")) return ParseFile(name, ParseIni);
+  if (EndingOf(name) == ".ini") return ParseFile(name, ParsePlatformIni);
   std::string error;
   if (std::optional<Platform> platform = FindPlatform(name, &error)) return *platform;
   return UsageError(error + ", or give a CANN .ini file");
-}
-
-absl::StatusOr<std::vector<Job>> FusedNodes(const Model& model) {
-  FW_ASSIGN_OR_RETURN(const std::vector<ModelGraph> graphs, model.Graphs());
-  std::vector<Job> jobs;
-  for (const ModelGraph& part : graphs) {
-    for (const HostNode& node : part.graph.nodes) {
-      if (!IsFusedOp(node.op)) continue;
-      Job& job = jobs.emplace_back(Job{node.name, node.op, FindOp(node.op)});
-      if (job.node.empty()) job.node = node.op;
-      for (const int input : node.inputs) {
-        job.inputs.emplace_back();
-        if (input != kAbsent) job.inputs.back() = part.graph.values[input].type;
-      }
-      const auto program = node.attributes.find(kProgramAttribute);
-      if (program != node.attributes.end()) job.attributes.insert(*program);
-    }
-  }
-  return jobs;
 }
 
 void AddNamedSymbols(const Type& type, std::set<std::string>& symbols) {
@@ -98,9 +74,8 @@ void Bind(const Bindings& bindings, Job& job) {
 }
 
 bool IsStatic(const Job& job) {
-  return std::ranges::all_of(job.inputs, [](const std::optional<Type>& input) {
-    return !input || (input->shape && StaticDims(*input->shape));
-  });
+  return std::ranges::all_of(
+      job.inputs, [](const std::optional<Type>& input) { return !input || StaticDims(*input); });
 }
 
 std::vector<std::string> InputTexts(const Job& job) {
@@ -175,14 +150,13 @@ class TileCommand : public Command {
   absl::StatusOr<std::vector<Job>> ModelJobs() const {
     FW_ASSIGN_OR_RETURN(const std::set<std::string> symbols, SymbolsOf(subject_));
     FW_ASSIGN_OR_RETURN(const Bindings bindings, ParseDims(dims_, symbols));
-    const OpenOptions open = {.extents = bindings};
-    FW_ASSIGN_OR_RETURN(const std::unique_ptr<Model> model, OpenModel(subject_, open));
-    FW_ASSIGN_OR_RETURN(std::vector<Job> jobs, InFile(subject_, FusedNodes(*model)));
-    if (jobs.empty()) {
-      FW_ASSIGN_OR_RETURN(const Fusion fusion, Fuse(subject_, {.emit = "fused", .open = open}));
-      FW_ASSIGN_OR_RETURN(jobs, InFile(subject_, FusedNodes(*fusion.model)));
+    FW_ASSIGN_OR_RETURN(const std::vector<FusedNode> nodes,
+                        FusedNodesIn(subject_, {.open = {.extents = bindings}}));
+    std::vector<Job> jobs;
+    for (const auto& [name, op, program, inputs] : nodes) {
+      jobs.push_back({name, op, FindOp(op), inputs, {{std::string(kProgramAttribute), program}}});
+      Bind(bindings, jobs.back());
     }
-    for (Job& job : jobs) Bind(bindings, job);
     if (const std::set<std::string> left = NamedSymbols(jobs);
         !left.empty() && std::ranges::none_of(jobs, IsStatic)) {
       return UsageError(absl::StrCat("give --dim NAME=N for ", absl::StrJoin(left, ", ")));

@@ -1,7 +1,6 @@
 #include "cli/tile_report.h"
 
 #include "absl/strings/str_cat.h"
-#include "absl/strings/str_format.h"
 #include "cli/text.h"
 #include "ops/tmp_buffers.h"
 
@@ -58,7 +57,7 @@ Json ToJson(const StagePlan& stage) {
 
 template <typename... Parts>
 void Line(std::string_view label, const Parts&... parts) {
-  PrintLine(absl::StrFormat("  %-12s %s", label, absl::StrCat(parts...)));
+  PrintField(label, {absl::StrCat(parts...)});
 }
 
 void PrintShare(std::string_view label, const Share& share, std::string_view unit) {
@@ -76,10 +75,10 @@ void Print(const StagePlan& stage) {
        tiling.buffers == 2 ? ", double-buffered" : "", "; tiling key ", tiling.key);
   PrintShare("former cores", tiling.former, words.unit);
   PrintShare("tail cores", tiling.tail, words.unit);
-  std::string_view label = "tmp buffers";
-  for (const TmpBuffer& buffer : stage.tmp_buffers) {
-    Line(std::exchange(label, ""), buffer.size.ToString());
-  }
+  std::vector<std::string> sizes;
+  sizes.reserve(stage.tmp_buffers.size());
+  for (const TmpBuffer& buffer : stage.tmp_buffers) sizes.push_back(buffer.size.ToString());
+  PrintField("tmp buffers", sizes);
 }
 
 }  // namespace

@@ -31,7 +31,7 @@ class ViewCommand : public Command {
     FW_RETURN_IF_ERROR(BindDims(dims_, fusion.report));
     const std::string title = std::filesystem::path(model_).filename().string();
     FW_RETURN_IF_ERROR(WriteFileAtomically(output_, Page(title, fusion, diagrams)));
-    PrintLine(absl::StrCat("Wrote ", output_));
+    if (!IsStandardOutput(output_)) PrintLine(absl::StrCat("Wrote ", output_));
     return Exit::kSuccess;
   }
 

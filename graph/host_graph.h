@@ -4,13 +4,11 @@
 #pragma once
 
 #include <cstdint>
-#include <functional>
-#include <map>
 #include <memory>
 #include <string>
-#include <variant>
 #include <vector>
 
+#include "graph/attribute.h"
 #include "graph/tensor.h"
 #include "graph/type.h"
 
@@ -20,10 +18,6 @@ namespace fusewell {
 inline constexpr int64_t kMaxLoadedElements = 128;
 // An optional operand or result that is left out.
 inline constexpr int kAbsent = -1;
-
-using Attribute = std::variant<int64_t, double, bool, std::string, Ints, std::vector<double>,
-                               std::vector<std::string>, std::shared_ptr<const Tensor>>;
-using Attributes = std::map<std::string, Attribute, std::less<>>;
 
 struct HostValue {
   std::string name;

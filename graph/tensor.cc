@@ -7,6 +7,8 @@
 #include <limits>
 #include <type_traits>
 
+#include "absl/strings/str_format.h"
+#include "absl/strings/str_join.h"
 #include "graph/status.h"
 
 namespace fusewell {
@@ -130,6 +132,12 @@ absl::StatusOr<int64_t> ByteSize(DType dtype, const Ints& dims) {
   return empty ? 0 : bytes;
 }
 
+absl::Status CheckSize(const Type& type) {
+  Ints least;
+  for (const Expr& dim : type.shape.value_or(Shape{})) least.push_back(dim.constant().value_or(1));
+  return ByteSize(type.dtype, least).status();
+}
+
 Tensor::Tensor(DType dtype, Ints dims) : dtype_(dtype), dims_(std::move(dims)) {
   const absl::StatusOr<int64_t> bytes = ByteSize(dtype_, dims_);
   FW_ASSERT(bytes.ok());
@@ -183,6 +191,18 @@ void Tensor::SetInt(int64_t index, int64_t value) {
       Store(bytes_, index, T(static_cast<double>(value)));
     }
   });
+}
+
+std::string ElementsText(const Tensor& tensor, int digits, int64_t most) {
+  std::vector<std::string> elements;
+  for (int64_t i = 0; i < std::min(tensor.size(), most); ++i) {
+    elements.push_back(IsFloat(tensor.dtype()) ? absl::StrFormat("%.*g", digits, tensor.Get(i))
+                       : tensor.dtype() == DType::kU64
+                           ? absl::StrCat(static_cast<uint64_t>(tensor.GetInt(i)))
+                           : absl::StrCat(tensor.GetInt(i)));
+  }
+  if (tensor.size() > most) elements.emplace_back("...");
+  return absl::StrJoin(elements, ", ");
 }
 
 }  // namespace fusewell

@@ -3,6 +3,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <string>
 #include <string_view>
 #include <vector>
 
@@ -18,6 +19,8 @@ double RoundTo(DType dtype, double value);
 
 // The bytes that a dense tensor takes. Fails on a negative dimension or on overflow.
 absl::StatusOr<int64_t> ByteSize(DType dtype, const Ints& dims);
+// Fails if ByteSize does even with every symbolic dimension at 1.
+absl::Status CheckSize(const Type& type);
 
 class Tensor {
  public:
@@ -51,5 +54,9 @@ class Tensor {
   int64_t size_ = 0;
   std::vector<char> bytes_;
 };
+
+inline constexpr int kF32Digits = 9;  // They tell any two fp32 values apart.
+// For people: "1, 2.5, ...". Floats get `digits` significant digits.
+std::string ElementsText(const Tensor& tensor, int digits = 6, int64_t most = INT64_MAX);
 
 }  // namespace fusewell

@@ -55,6 +55,11 @@ struct Type {
   bool operator==(const Type&) const = default;
 };
 
+// Nothing if the rank is unknown or a dimension is symbolic.
+inline std::optional<Ints> StaticDims(const Type& type) {
+  return type.shape ? StaticDims(*type.shape) : std::nullopt;
+}
+
 // "[batch, 72]"
 std::string ToString(const Shape& shape);
 // "f32[batch, 72]"; "f32[]" is a scalar and "f32" has unknown rank.

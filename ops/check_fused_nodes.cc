@@ -14,9 +14,7 @@ namespace {
 class Checker {
  public:
   absl::Status CheckProgram(const HostNode& node) {
-    const auto found = node.attributes.find(kProgramAttribute);
-    const std::string* text =
-        found == node.attributes.end() ? nullptr : std::get_if<std::string>(&found->second);
+    const std::string* text = ProgramOf(node.attributes);
     if (text == nullptr) return Invalid("the program attribute is missing");
     const auto [entry, is_new] = bodies_.try_emplace(*text);
     if (is_new) {
@@ -31,10 +29,9 @@ class Checker {
   }
 
   absl::Status CheckTmpBuffers(const HostNode& node) {
-    const auto found = node.attributes.find(kTmpBuffersAttribute);
-    if (found == node.attributes.end()) return absl::OkStatus();
     // Not every format records the type of an empty list.
-    const auto* entries = std::get_if<std::vector<std::string>>(&found->second);
+    const auto* entries =
+        FindAttribute<std::vector<std::string>>(node.attributes, kTmpBuffersAttribute);
     if (entries == nullptr) return absl::OkStatus();
     for (const std::string& entry : *entries) {
       if (buffers_.insert(entry).second) FW_RETURN_IF_ERROR(ParseTmpBuffer(entry).status());

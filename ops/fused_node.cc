@@ -15,9 +15,12 @@ constexpr int kProgramVersion = 1;
 
 }  // namespace
 
-bool IsFusedOp(std::string_view op_type) {
+std::string_view FusedOpOf(std::string_view op_type) {
   const std::string_view stem = op_type.substr(0, op_type.find('_'));
-  return stem == kFusedSoftmax || stem == kFusedWelford || stem == kFusedRegion;
+  for (const std::string_view op : {kFusedSoftmax, kFusedWelford, kFusedRegion}) {
+    if (stem == op) return op;
+  }
+  return {};
 }
 
 std::string EncodeProgram(const Graph& body) {

@@ -5,6 +5,7 @@
 
 #include "graph/status.h"
 #include "ops/ascend/stage_tiling.h"
+#include "ops/cann_types.h"
 #include "ops/cpu/kernel.h"
 #include "ops/lower.h"
 #include "ops/tmp_buffers.h"
@@ -56,7 +57,7 @@ class Planner {
   absl::Status CheckSizes() const {
     for (ValueId value = 0; value < body_.size(); ++value) {
       const Type& type = body_[value].type;
-      const std::optional<Ints> dims = type.shape ? StaticDims(*type.shape) : std::nullopt;
+      const std::optional<Ints> dims = StaticDims(type);
       if (!dims) return Invalid("the shape ", ToString(type), " is not static");
       FW_RETURN_IF_ERROR(ByteSize(type.dtype, *dims).status());
     }
@@ -93,7 +94,7 @@ class Planner {
   absl::Status PlanCpu(const std::vector<Stage>& stages) {
     std::vector<cpu::TensorLayout> layouts;
     for (const ValueId input : body_.inputs()) {
-      layouts.push_back({StaticDims(body_[input].type.shape.value_or(Shape())).value_or(Ints())});
+      layouts.push_back({StaticDims(body_[input].type).value_or(Ints())});
     }
     const cpu::KernelOptions options{.threads = static_cast<int>(platform_.cores), .tile = wish_};
     FW_ASSIGN_OR_RETURN(const cpu::Kernel kernel, cpu::Kernel::Plan(body_, layouts, options));

@@ -96,7 +96,7 @@ absl::StatusOr<std::vector<Ints>> InferDims(const Graph& graph, absl::Span<const
   std::vector<Ints> all;
   for (ValueId id = 0; id < shaped.size(); ++id) {
     const Type& type = shaped[id].type;
-    std::optional<Ints> dims = type.shape ? StaticDims(*type.shape) : std::nullopt;
+    std::optional<Ints> dims = StaticDims(type);
     if (!dims) return Invalid("the inputs do not settle the shape of ", NameOf(shaped[id].op));
     FW_RETURN_IF_ERROR(ByteSize(DType::kF64, *dims).status());
     all.push_back(*std::move(dims));

@@ -11,25 +11,10 @@
 namespace fusewell {
 namespace {
 
-constexpr std::pair<DType, int32_t> kCannNumbers[] = {
-    {DType::kF32, 0},  {DType::kF16, 1},   {DType::kI8, 2},   {DType::kI32, 3}, {DType::kU8, 4},
-    {DType::kI16, 6},  {DType::kU16, 7},   {DType::kU32, 8},  {DType::kI64, 9}, {DType::kU64, 10},
-    {DType::kF64, 11}, {DType::kBool, 12}, {DType::kBF16, 27}};
-
 // In the order of Attribute's alternatives.
 constexpr std::string_view kAttributeKinds[] = {
     "an integer",         "a number",          "true or false",     "a string",
     "a list of integers", "a list of numbers", "a list of strings", "a tensor"};
-
-std::optional<Attribute> Convert(const Attribute& given, const Attribute& like) {
-  if (given.index() == like.index()) return given;
-  if (const auto* integer = std::get_if<int64_t>(&given)) {
-    if (std::holds_alternative<double>(like)) return static_cast<double>(*integer);
-    if (std::holds_alternative<bool>(like)) return *integer != 0;
-    if (std::holds_alternative<Ints>(like)) return Ints{*integer};
-  }
-  return std::nullopt;
-}
 
 absl::StatusOr<Attributes> BindAttributes(const OpDef& op, const Attributes& given) {
   Attributes bound;
@@ -43,7 +28,7 @@ absl::StatusOr<Attributes> BindAttributes(const OpDef& op, const Attributes& giv
           bound, ", ", [](std::string* out, const auto& known) { *out += known.first; });
       return Invalid("there is no attribute '", name, "'; it has ", bound.empty() ? "none" : names);
     }
-    std::optional<Attribute> converted = Convert(value, slot->second);
+    std::optional<Attribute> converted = ConvertLike(value, slot->second);
     if (!converted) return Invalid(name, " must be ", kAttributeKinds[slot->second.index()]);
     slot->second = *std::move(converted);
   }
@@ -114,9 +99,7 @@ absl::Span<const OpDef> AllOps() {
 
 const OpDef* FindOp(std::string_view name) {
   for (const OpDef& op : AllOps()) {
-    if (name == op.name || (op.is_fused() && IsFusedOp(name) && name.starts_with(op.name))) {
-      return &op;
-    }
+    if (op.name == (op.is_fused() ? FusedOpOf(name) : name)) return &op;
   }
   return nullptr;
 }
@@ -169,16 +152,6 @@ std::vector<std::optional<Type>> TypicalInputs(const OpDef& op, const Type& x) {
     if (!input.optional) types.emplace_back(x);
   }
   return types;
-}
-
-int32_t CannNumberOf(DType dtype) {
-  const auto* found = std::ranges::find(kCannNumbers, dtype, &std::pair<DType, int32_t>::first);
-  return found != std::end(kCannNumbers) ? found->second : -1;
-}
-
-DType DTypeOfCannNumber(int32_t number) {
-  const auto* found = std::ranges::find(kCannNumbers, number, &std::pair<DType, int32_t>::second);
-  return found != std::end(kCannNumbers) ? found->first : DType::kOther;
 }
 
 }  // namespace fusewell

@@ -21,8 +21,8 @@
 
 #include "absl/status/statusor.h"
 #include "absl/types/span.h"
+#include "graph/attribute.h"
 #include "graph/builder.h"
-#include "graph/host_graph.h"
 #include "tiling/tiler.h"
 
 namespace fusewell {
@@ -119,9 +119,5 @@ absl::StatusOr<OpBody> BodyOf(const OpDef& op, absl::Span<const std::optional<Ty
 
 // OpDef::typical_inputs, or its default.
 std::vector<std::optional<Type>> TypicalInputs(const OpDef& op, const Type& x);
-
-// The number that CANN, and our C API, give a type: 0 for f32, 1 for f16, 27 for bf16, ...
-int32_t CannNumberOf(DType dtype);
-DType DTypeOfCannNumber(int32_t number);  // kOther if it is none of ours.
 
 }  // namespace fusewell

@@ -6,12 +6,42 @@
 
 #include <cerrno>
 #include <cstdio>
+#include <optional>
 #include <random>
 
+#include "absl/strings/numbers.h"
 #include "absl/strings/str_cat.h"
 #include "graph/status.h"
 
 namespace fusewell {
+
+namespace {
+
+// The descriptor that `path` stands for, as /dev/stdout does for 1. Where that is redirected to a
+// file, the name looks like any other link to a file, but must not be replaced.
+std::optional<int> DescriptorNamedBy(std::filesystem::path path) {
+  constexpr int kMaxLinks = 40;
+  std::error_code error;
+  for (int links = 0; links < kMaxLinks && std::filesystem::is_symlink(path, error); ++links) {
+    if (int number = 0; std::filesystem::equivalent(path.parent_path(), "/proc/self/fd", error) &&
+                        absl::SimpleAtoi(path.filename().string(), &number)) {
+      return number;
+    }
+    path = path.parent_path() / std::filesystem::read_symlink(path, error);
+  }
+  return std::nullopt;
+}
+
+}  // namespace
+
+bool IsStream(const std::filesystem::path& path) {
+  std::error_code ignored;
+  return std::filesystem::is_other(path, ignored) || DescriptorNamedBy(path).has_value();
+}
+
+bool IsStandardOutput(const std::filesystem::path& path) {
+  return DescriptorNamedBy(path) == STDOUT_FILENO;
+}
 
 AtomicFile::~AtomicFile() {
   if (descriptor_ >= 0) close(descriptor_);
@@ -25,8 +55,9 @@ absl::Status AtomicFile::Failure(int error_number) const {
 absl::Status AtomicFile::Open() {
   struct stat old{};
   const bool exists = stat(path_.c_str(), &old) == 0;
-  if (exists && !S_ISREG(old.st_mode)) {
-    descriptor_ = open(path_.c_str(), O_WRONLY | O_CLOEXEC);
+  if (const std::optional<int> own = DescriptorNamedBy(path_);
+      own || (exists && !S_ISREG(old.st_mode))) {
+    descriptor_ = own ? fcntl(*own, F_DUPFD_CLOEXEC, 0) : open(path_.c_str(), O_WRONLY | O_CLOEXEC);
     return descriptor_ < 0 ? Failure(errno) : absl::OkStatus();
   }
   const std::filesystem::path folder = path_.has_parent_path() ? path_.parent_path() : ".";

@@ -8,9 +8,13 @@
 
 namespace fusewell {
 
+// A device, a pipe, or a name for one of this process's descriptors, such as /dev/stdout.
+bool IsStream(const std::filesystem::path& path);
+bool IsStandardOutput(const std::filesystem::path& path);
+
 // The new contents go to a hidden file in the same folder, which Commit renames over `path`. An old
 // file's mode bits are kept. A symbolic link is replaced, not followed, so that the shared blobs of
-// a model cache stay as they are. A device or a pipe is simply written to. Errors name `path`.
+// a model cache stay as they are. A stream is simply written to. Errors name `path`.
 class AtomicFile {
  public:
   explicit AtomicFile(std::filesystem::path path) : path_(std::move(path)) {}
@@ -28,7 +32,7 @@ class AtomicFile {
 
  private:
   std::filesystem::path path_;
-  std::filesystem::path temporary_;  // Empty when writing to a device.
+  std::filesystem::path temporary_;  // Empty when writing to a stream.
   int descriptor_ = -1;
   bool named_ = false;  // Whether `temporary_` exists yet.
 };

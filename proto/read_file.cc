@@ -18,7 +18,8 @@ absl::StatusOr<std::string> ReadFile(const std::filesystem::path& path) {
   const uintmax_t size = std::filesystem::file_size(path, error);
   if (error == std::errc::not_supported) return Invalid("not a regular file");
   if (error) return absl::ErrnoToStatus(error.value(), "cannot read");
-  if (size > INT_MAX) return Invalid("larger than 2 GiB, the most that a graph file can hold");
+  if (size > INT_MAX)
+    return Invalid("larger than 2 GiB, the most that Fusewell reads from one file");
   std::ifstream file(path, std::ios::binary);
   if (!file) return absl::ErrnoToStatus(errno, "cannot read");
   std::string contents(size, '\0');

@@ -5,8 +5,6 @@
 
 #include <algorithm>
 #include <cctype>
-#include <charconv>
-#include <map>
 #include <sstream>
 #include <thread>
 #include <utility>
@@ -57,44 +55,6 @@ bool Matches(std::string_view name, std::string_view pattern) {
                     [](char c, char p) { return p == '*' || c == p; });
 }
 
-std::string Trim(const std::string& text) {
-  const size_t first = text.find_first_not_of(" \t\r");
-  if (first == std::string::npos) return {};
-  return text.substr(first, text.find_last_not_of(" \t\r") + 1 - first);
-}
-
-std::nullopt_t Fail(std::string* error, std::string message) {
-  if (error != nullptr) *error = std::move(message);
-  return std::nullopt;
-}
-
-// Keys repeat across sections, so they are stored as "[section] key".
-std::map<std::string, std::string> ReadIni(std::string_view text) {
-  if (text.substr(0, 3) == "\xEF\xBB\xBF") text.remove_prefix(3);
-  std::map<std::string, std::string> values;
-  std::istringstream lines{std::string(text)};
-  std::string section;
-  for (std::string line; std::getline(lines, line);) {
-    line = Trim(line.substr(0, line.find('#')));
-    if (const size_t equals = line.find('='); equals != std::string::npos) {
-      values[section + Trim(line.substr(0, equals))] = Trim(line.substr(equals + 1));
-    } else if (!line.empty() && line.front() == '[') {
-      section = line + " ";
-    }
-  }
-  return values;
-}
-
-// Older files have no NpuArch. "Ascend910B" is also the full name of a first-generation 910, so
-// only the short name tells the family.
-std::optional<Family> FamilyOf(const std::string& arch, const std::string& short_name) {
-  if (arch == "2002") return Family::kAscend310P;
-  if (arch == "1001") return Family::kAscend910;
-  if (arch == "2201" || short_name == "Ascend910_93") return Family::kAscend910B;
-  if (arch == "3510") return Family::kAscend950;
-  return arch.empty() && short_name != "CPU" ? ParseFamily(short_name) : std::nullopt;
-}
-
 }  // namespace
 
 std::string_view NameOf(Family family) { return kFamilyNames[static_cast<int>(family)]; }
@@ -141,9 +101,12 @@ std::optional<Platform> FindPlatform(std::string_view name, std::string* error) 
       return AscendPlatform("Ascend" + pattern, soc.family, soc.cores, soc.ub_bytes);
     }
   }
-  return Fail(error, "unknown platform '" + std::string(name) +
-                         "'; use CPU, Ascend310P, Ascend910, Ascend910B1 to Ascend910B4, "
-                         "Ascend910_93, Ascend950 or a full SoC name");
+  if (error != nullptr) {
+    *error = "unknown platform '" + std::string(name) +
+             "'; use CPU, Ascend310P, Ascend910, Ascend910B1 to Ascend910B4, "
+             "Ascend910_93, Ascend950 or a full SoC name";
+  }
+  return std::nullopt;
 }
 
 std::vector<std::string> PlatformNames() {
@@ -152,34 +115,6 @@ std::vector<std::string> PlatformNames() {
     for (const std::string& model : Words(soc.names)) names.push_back("Ascend" + model);
   }
   return names;
-}
-
-std::optional<Platform> ParsePlatformIni(std::string_view text, std::string* error) {
-  std::map<std::string, std::string> ini = ReadIni(text);
-  const std::string name = ini["[version] SoC_version"];
-  if (name.empty()) return Fail(error, "not a CANN platform file: no SoC_version in [version]");
-  const std::optional<Family> family =
-      FamilyOf(ini["[version] NpuArch"], ini["[version] Short_SoC_version"]);
-  if (!family) return Fail(error, name + " is not of the 310P, 910, 910B or 950 family");
-
-  // Vector code runs on the AI cores unless the SoC has its two kinds of core apart.
-  const bool apart = ini["[SoCInfo] core_type_list"] == "CubeCore,VectorCore";
-  struct Number {
-    std::string key;
-    int64_t least;
-    int64_t value = 0;
-  } numbers[] = {{apart ? "[SoCInfo] vector_core_cnt" : "[SoCInfo] ai_core_cnt", 1},
-                 {"[AICoreSpec] ub_size", 16 << 10}};
-  for (Number& number : numbers) {
-    const std::string& digits = ini[number.key];
-    const char* end = digits.data() + digits.size();
-    if (std::from_chars(digits.data(), end, number.value).ptr != end ||
-        number.value < number.least || number.value > INT32_MAX) {
-      return Fail(error, number.key + " must be a number from " + std::to_string(number.least) +
-                             " to " + std::to_string(INT32_MAX) + ", not '" + digits + "'");
-    }
-  }
-  return AscendPlatform(name, *family, numbers[0].value, numbers[1].value);
 }
 
 }  // namespace fusewell

@@ -43,7 +43,5 @@ Platform AscendPlatform(std::string name, Family family, int64_t cores, int64_t 
 // "CPU" with all its threads, or an SoC such as "Ascend910B4", in any case; "Ascend" is optional.
 std::optional<Platform> FindPlatform(std::string_view name, std::string* error = nullptr);
 std::vector<std::string> PlatformNames();
-// The text of a CANN platform_config/<SoC>.ini.
-std::optional<Platform> ParsePlatformIni(std::string_view text, std::string* error = nullptr);
 
 }  // namespace fusewell

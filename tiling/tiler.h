@@ -144,30 +144,6 @@ struct Tiling {
     const int64_t formers = std::min(core, former.cores);
     return formers * former.loop.total + (core - formers) * tail.loop.total;
   }
-
-  // Calls visit(first_row, first_col, Tile) for each tile of one core, in order.
-  template <typename Visit>
-  void ForEachTile(int64_t core, Visit visit) const {
-    const Cut& loop = ShareOf(core).loop;
-    auto visit_chunks = [&](int64_t row, int64_t height, int64_t first, int64_t count) {
-      for (int64_t chunk = first; chunk < first + count; ++chunk) {
-        visit(row, chunk * chunks.size, Tile{height, chunks.SizeOf(chunk)});
-      }
-    };
-    for (int64_t step = 0; step < loop.count; ++step) {
-      const int64_t unit = FirstUnitOf(core) + step * loop.size;
-      if (mode == Mode::kFlat) {
-        visit(int64_t{0}, unit, Tile{1, loop.SizeOf(step)});
-      } else if (mode == Mode::kSplit) {
-        const int64_t row = unit / segments.count * tile.rows;
-        const int64_t segment = unit % segments.count;
-        visit_chunks(row, std::min(tile.rows, rows - row), segment * segments.size,
-                     segments.SizeOf(segment));
-      } else {
-        visit_chunks(unit, loop.SizeOf(step), 0, chunks.count);
-      }
-    }
-  }
 };
 
 // Nothing, and a sentence in `error`, if a size overflows, the platform lacks the type, or no tile

@@ -18,9 +18,7 @@ constexpr size_t kMaxDimLength = 5;
 constexpr int64_t kMaxElementsShown = 4;
 
 std::string ElementsOf(const Tensor& tensor) {
-  std::vector<double> elements(tensor.size());
-  for (int64_t i = 0; i < tensor.size(); ++i) elements[i] = tensor.Get(i);
-  const std::string text = absl::StrJoin(elements, ", ");
+  const std::string text = ElementsText(tensor);
   return tensor.dims().empty() ? text : absl::StrCat("[", text, "]");
 }
 

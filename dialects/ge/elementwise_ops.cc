@@ -93,7 +93,7 @@ Vals WithValue(GeCall& c) {
 }
 
 Vals CastOp(GeCall& c) {
-  const DType to = FromGeType(c.Int("dst_type"));
+  const DType to = DTypeOfCannNumber(c.Int("dst_type"));
   return {to == DType::kOther ? c.Decline(Refuse("it casts to an unsupported type"))
                               : Cast(c[0], to)};
 }

@@ -9,12 +9,6 @@
 namespace fusewell {
 namespace {
 
-constexpr std::pair<int, DType> kTypes[] = {
-    {0, DType::kF32},  {1, DType::kF16},   {2, DType::kI8},    {3, DType::kI32}, {4, DType::kU8},
-    {6, DType::kI16},  {7, DType::kU16},   {8, DType::kU32},   {9, DType::kI64}, {10, DType::kU64},
-    {11, DType::kF64}, {12, DType::kBool}, {27, DType::kBF16},
-};
-
 struct Format {
   int number;
   std::string_view name;
@@ -53,16 +47,6 @@ const Format* FindFormat(int format) {
 }
 
 }  // namespace
-
-DType FromGeType(int64_t number) {
-  const auto* found = std::ranges::find(kTypes, number, &std::pair<int, DType>::first);
-  return found == std::end(kTypes) ? DType::kOther : found->second;
-}
-
-int ToGeType(DType dtype) {
-  const auto* found = std::ranges::find(kTypes, dtype, &std::pair<int, DType>::second);
-  return found == std::end(kTypes) ? kGeUndefined : found->first;
-}
 
 absl::StatusOr<GePort> ParseGePort(std::string_view text) {
   const size_t colon = text.rfind(':');

@@ -11,21 +11,18 @@
 
 #include "absl/status/statusor.h"
 #include "graph/host_graph.h"
+#include "ops/cann_types.h"
 
 namespace fusewell {
 
 // Values of ge::DataType and ge::Format.
 inline constexpr int kGeFloat = 0;
 inline constexpr int kGeInt32 = 3;
-inline constexpr int kGeUndefined = 28;
 inline constexpr int kGeFormatNd = 2;
 inline constexpr int kGeFormatUnset = 40;
 
 inline constexpr int64_t kGeUnknownDim = -1;
 inline constexpr int64_t kGeUnknownRank = -2;  // As the only dimension.
-
-DType FromGeType(int64_t number);
-int ToGeType(DType dtype);
 
 // "ND", "NC1HWC0", ...
 std::string GeFormatName(int format);
@@ -44,7 +41,7 @@ absl::StatusOr<GePort> ParseGePort(std::string_view text);
 
 // What a port says about its tensor.
 struct GeDesc {
-  int dtype = kGeUndefined;
+  int dtype = kCannUndefined;
   Ints dims;
   // Until GE has inferred a type, the port holds "a float with no dimensions".
   bool inferred = false;

@@ -45,13 +45,6 @@ std::string ValueName(std::string_view node, int port) {
   return port == 0 ? std::string(node) : absl::StrCat(node, ":", port);
 }
 
-int64_t IndexOf(const GeNode& node, std::string_view attribute) {
-  const auto found = node.attributes.find(attribute);
-  const int64_t* index =
-      found != node.attributes.end() ? std::get_if<int64_t>(&found->second) : nullptr;
-  return index != nullptr ? *index : INT64_MAX;
-}
-
 // The first layout among the node's ports that is a device's.
 std::optional<int> DeviceFormat(const GeNode& node) {
   for (const GeInput& input : node.inputs) {
@@ -66,9 +59,7 @@ std::optional<int> DeviceFormat(const GeNode& node) {
 // GE finds the kernel by the type alone, so a program that does not hash to it is not what runs.
 absl::Status CheckFusedType(const GeNode& node) {
   if (!IsGeFusedType(node.type)) return absl::OkStatus();
-  const auto found = node.attributes.find(kProgramAttribute);
-  const auto* program =
-      found != node.attributes.end() ? std::get_if<std::string>(&found->second) : nullptr;
+  const std::string* program = ProgramOf(node.attributes);
   if (program == nullptr) return Invalid("it has no program attribute");
   if (ascend::OpTypeOf(FusedStem(node.type), *program) == node.type) return absl::OkStatus();
   return Invalid("the program attribute is damaged: it is not that of the type ", node.type);
@@ -129,8 +120,7 @@ class Importer {
 
   absl::Status Load(const GeConstant& constant, HostValue& value) const {
     FW_ASSIGN_OR_RETURN(value.type, TypeOf(constant.desc));
-    const std::optional<Ints> dims =
-        value.type.shape ? StaticDims(*value.type.shape) : std::nullopt;
+    const std::optional<Ints> dims = StaticDims(value.type);
     value.is_constant = true;
     if (!dims || value.type.dtype == DType::kOther) return absl::OkStatus();
     FW_ASSIGN_OR_RETURN(const int64_t size, ByteSize(value.type.dtype, *dims));
@@ -176,7 +166,7 @@ class Importer {
       if (node.domain.empty() && IsInDeviceLayout(given)) node.domain = GeFormatName(given.format);
       const Type& type = host_.values[value].type;
       if (input.desc.inferred && type.dtype != DType::kOther &&
-          FromGeType(input.desc.dtype) != type.dtype) {
+          DTypeOfCannNumber(input.desc.dtype) != type.dtype) {
         node.pinned = "GE has chosen another type for one of its inputs than the producer gives";
       }
       if (IsGeConstant(source.type) && !source.constant && FindGeOp(node.op) != nullptr)
@@ -226,8 +216,9 @@ class Importer {
     for (int index = 0; index < std::ssize(graph_.nodes); ++index) {
       if (wanted(graph_.nodes[index])) nodes.push_back(index);
     }
-    std::ranges::stable_sort(nodes, {},
-                             [&](int index) { return IndexOf(graph_.nodes[index], attribute); });
+    std::ranges::stable_sort(nodes, {}, [&](int index) {
+      return AttributeOr(graph_.nodes[index].attributes, attribute, INT64_MAX);
+    });
     return nodes;
   }
 

@@ -8,16 +8,6 @@
 namespace fusewell {
 namespace {
 
-// GE does not convert an attribute: one of the wrong type is not found.
-Attribute As(const Attribute& like, const Attribute& value) {
-  const auto* number = std::get_if<int64_t>(&value);
-  if (number == nullptr) return value;
-  if (std::holds_alternative<bool>(like)) return *number != 0;
-  if (std::holds_alternative<double>(like)) return static_cast<double>(*number);
-  if (std::holds_alternative<Ints>(like)) return Ints{*number};
-  return value;
-}
-
 void AddMissingOutputs(const GeOp& op, GeNewNode& node) {
   Graph graph;
   Builder builder(graph);
@@ -35,7 +25,8 @@ void AddMissingOutputs(const GeOp& op, GeNewNode& node) {
 void FollowPrototype(const GeOp& op, GeNewNode& node) {
   for (const GeAttribute& attribute : op.attributes) {
     Attribute& value = node.attributes.emplace(attribute.name, attribute.fallback).first->second;
-    value = As(attribute.fallback, value);
+    // GE does not convert an attribute: one of the wrong type is not found.
+    value = ConvertLike(value, attribute.fallback).value_or(value);
   }
   if (node.outputs.size() < op.outputs.size()) AddMissingOutputs(op, node);
   if (!op.last_output_switch.empty()) {
@@ -63,9 +54,9 @@ void CompleteGeNode(const HostNode& emitted, GeNewNode& node) {
 }
 
 std::string GeFusedType(const HostNode& fused) {
-  const auto program = fused.attributes.find(kProgramAttribute);
-  FW_ASSERT(program != fused.attributes.end());
-  return ascend::OpTypeOf(fused.op, std::get<std::string>(program->second));
+  const std::string* program = ProgramOf(fused.attributes);
+  FW_ASSERT(program != nullptr);
+  return ascend::OpTypeOf(fused.op, *program);
 }
 
 }  // namespace fusewell

@@ -34,16 +34,13 @@ std::optional<Shape> ShapeIn(const GeDesc& desc) {
 
 absl::StatusOr<Type> TypeOf(const GeDesc& desc) {
   const bool has_dtype = desc.inferred || desc.extents || desc.dtype != kGeFloat;
-  Type type = {has_dtype ? FromGeType(desc.dtype) : DType::kOther, ShapeIn(desc)};
-  Ints known;
-  for (const Expr& dim : type.shape.value_or(Shape{})) known.push_back(dim.constant().value_or(1));
-  FW_RETURN_IF_ERROR(
-      ByteSize(type.dtype == DType::kOther ? DType::kU8 : type.dtype, known).status());
+  Type type = {has_dtype ? DTypeOfCannNumber(desc.dtype) : DType::kOther, ShapeIn(desc)};
+  FW_RETURN_IF_ERROR(CheckSize(type));
   return type;
 }
 
 GeDesc DescOf(const Type& type) {
-  GeDesc desc = {.dtype = ToGeType(type.dtype), .dims = {kGeUnknownRank}, .inferred = true};
+  GeDesc desc = {.dtype = CannNumberOf(type.dtype), .dims = {kGeUnknownRank}, .inferred = true};
   if (!type.shape) return desc;
   desc.dims.clear();
   for (const Expr& dim : *type.shape) {

@@ -49,7 +49,7 @@ Vals AxesAsAttribute(GeCall& c) {
 
 Vals MeanWithCast(GeCall& c) {
   const int64_t to = c.Int("dtype");
-  return {Reduce(c, Op::kMean, to == kGeUndefined ? c[0] : Cast(c[0], FromGeType(to)))};
+  return {Reduce(c, Op::kMean, to == kCannUndefined ? c[0] : Cast(c[0], DTypeOfCannNumber(to)))};
 }
 
 Vals SquareSum(GeCall& c) {
@@ -228,7 +228,7 @@ std::vector<GeOp> GeReductionOps() {
       {"ReduceMeanD", 1, fixed_axes, AxesAsAttribute<Op::kMean>},
       {"ReduceMaxD", 1, fixed_axes, AxesAsAttribute<Op::kMax>},
       {"ReduceMinD", 1, fixed_axes, AxesAsAttribute<Op::kMin>},
-      {"ReduceMeanWithCast", 2, {drops, noop, {"dtype", int64_t{kGeUndefined}}}, MeanWithCast},
+      {"ReduceMeanWithCast", 2, {drops, noop, {"dtype", int64_t{kCannUndefined}}}, MeanWithCast},
       {"SquareSumV1", 1, {{"axis", Ints{}, true}, drops, no_noop}, SquareSum},
       {"ReduceLogSumExp", 2, {drops, no_noop}, ReduceLogSumExp, {"x", "axes"}, {"y"}},
 

@@ -66,13 +66,6 @@ class Branches {
   std::vector<const Set*> sets_ = {&numbers_.begin()->first};
 };
 
-std::string Spell(const Attribute& value) {
-  if (const auto* text = std::get_if<std::string>(&value)) return *text;
-  if (const auto* flag = std::get_if<bool>(&value)) return *flag ? "true" : "false";
-  if (const auto* number = std::get_if<int64_t>(&value)) return absl::StrCat(*number);
-  return "?";
-}
-
 }  // namespace
 
 void AssignGeScopes(HostGraph& host, absl::Span<const int> order) {
@@ -83,7 +76,7 @@ void AssignGeScopes(HostGraph& host, absl::Span<const int> order) {
     for (const std::string_view name : kGeScopeAttributes) {
       const auto found = node.attributes.find(name);
       if (found != node.attributes.end())
-        parts.push_back(absl::StrCat(name, " = ", Spell(found->second)));
+        parts.push_back(absl::StrCat(name, " = ", ToString(found->second)));
     }
     if (const int branch = branches.Visit(index); branch != 0) {
       parts.push_back(absl::StrCat("branch ", branch, " of a Switch"));

@@ -133,12 +133,12 @@ std::vector<GeOp> GeShapeOps() {
       {"Shape",
        1,
        {dtype},
-       [](GeCall& c) -> Vals { return {Cast(ShapeOf(c[0]), FromGeType(c.Int("dtype")))}; }},
+       [](GeCall& c) -> Vals { return {Cast(ShapeOf(c[0]), DTypeOfCannNumber(c.Int("dtype")))}; }},
       {"Size",
        1,
        {dtype},
        [](GeCall& c) -> Vals {
-         return {Cast(Product(ShapeOf(c[0]), false), FromGeType(c.Int("dtype")))};
+         return {Cast(Product(ShapeOf(c[0]), false), DTypeOfCannNumber(c.Int("dtype")))};
        }},
       {"Pack", 1, {zero("axis")}, Pack},
       {"ConcatV2",

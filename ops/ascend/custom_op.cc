@@ -42,14 +42,12 @@ std::string CustomOp::Stem() const {
 
 std::optional<Refusal> AddFusedNode(std::string_view op_type, std::string_view program,
                                     const Graph& body, std::vector<CustomOp>& ops) {
-  // Only the known part of the node's type is kept.
-  const std::string_view stems[] = {kFusedSoftmax, kFusedWelford, kFusedRegion};
-  const auto* stem = std::ranges::find_if(stems, [&](auto s) { return op_type.starts_with(s); });
-  if (stem == std::end(stems)) return Refuse("it is not a fused op");
+  const std::string_view fused_op = FusedOpOf(op_type);
+  if (fused_op.empty()) return Refuse("it is not a fused op");
   OrRefusal<Region> region = RegionOf(body);
   if (!region) return region.refusal();
 
-  const std::string type = OpTypeOf(*stem, program);
+  const std::string type = OpTypeOf(fused_op, program);
   auto op = std::ranges::find(ops, type, [](const CustomOp& each) { return each.host.type; });
   if (op == ops.end()) op = ops.insert(op, NewOp(type, body));
   const std::string text = ToText(region->body);

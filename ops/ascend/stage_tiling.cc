@@ -5,7 +5,7 @@
 
 #include "graph/status.h"
 #include "ops/ascend/schedule.h"
-#include "ops/registry.h"
+#include "ops/cann_types.h"
 
 namespace fusewell::ascend {
 namespace {

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "graph/status.h"
+#include "ops/cann_types.h"
 
 namespace fusewell::c_api {
 namespace {

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "graph/status.h"
+#include "ops/cann_types.h"
 #include "ops/fused_node.h"
 #include "plugin/c_api/boundary.h"
 #include "plugin/c_api/executor.h"

@@ -33,9 +33,8 @@ absl::StatusOr<OpBody> BodyFor(const Call& call) {
     types.emplace_back(Type{input.view.dtype, ShapeOf(input.view.Dims())});
   }
   if (call.op.is_fused()) {
-    const auto& [name, text] = *call.attributes.find(kProgramAttribute);
-    FW_ASSIGN_OR_RETURN(const std::string program, Versioned(std::get<std::string>(text)));
-    return BodyOf(call.op, types, {{name, program}});
+    FW_ASSIGN_OR_RETURN(const std::string program, Versioned(*ProgramOf(call.attributes)));
+    return BodyOf(call.op, types, {{std::string(kProgramAttribute), program}});
   }
   std::vector<bool> wanted(call.op.outputs.size());
   for (const Argument& output : call.outputs()) wanted[output.port] = true;

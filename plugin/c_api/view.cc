@@ -5,7 +5,7 @@
 
 #include "absl/container/inlined_vector.h"
 #include "graph/status.h"
-#include "ops/registry.h"
+#include "ops/cann_types.h"
 
 namespace fusewell::c_api {
 namespace {

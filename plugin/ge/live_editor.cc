@@ -30,41 +30,42 @@ bool SetAttribute(const FwGeHost& host, int node, const std::string& name,
   std::vector<const char*> strings;
   GeDesc desc;
   std::string_view bytes;
-  const FwGeKind kind = std::visit(absl::Overload{[&](int64_t value) {
-                                                    ints = {value};
-                                                    return kFwGeInt;
-                                                  },
-                                                  [&](bool value) {
-                                                    ints = {value ? 1 : 0};
-                                                    return kFwGeBool;
-                                                  },
-                                                  [&](const Ints& values) {
-                                                    ints = values;
-                                                    return kFwGeInts;
-                                                  },
-                                                  [&](double value) {
-                                                    floats = {static_cast<float>(value)};
-                                                    return kFwGeFloat;
-                                                  },
-                                                  [&](const std::vector<double>& values) {
-                                                    floats.assign(values.begin(), values.end());
-                                                    return kFwGeFloats;
-                                                  },
-                                                  [&](const std::string& value) {
-                                                    strings = {value.c_str()};
-                                                    return kFwGeString;
-                                                  },
-                                                  [&](const std::vector<std::string>& values) {
-                                                    for (const std::string& value : values)
-                                                      strings.push_back(value.c_str());
-                                                    return kFwGeStrings;
-                                                  },
-                                                  [&](const std::shared_ptr<const Tensor>& tensor) {
-                                                    desc = DescOf(tensor->type());
-                                                    bytes = tensor->bytes();
-                                                    return kFwGeTensor;
-                                                  }},
-                                   attribute);
+  const absl::Overload unpack{
+      [&](int64_t value) {
+        ints = {value};
+        return kFwGeInt;
+      },
+      [&](bool value) {
+        ints = {value ? 1 : 0};
+        return kFwGeBool;
+      },
+      [&](const Ints& values) {
+        ints = values;
+        return kFwGeInts;
+      },
+      [&](double value) {
+        floats = {static_cast<float>(value)};
+        return kFwGeFloat;
+      },
+      [&](const std::vector<double>& values) {
+        floats.assign(values.begin(), values.end());
+        return kFwGeFloats;
+      },
+      [&](const std::string& value) {
+        strings = {value.c_str()};
+        return kFwGeString;
+      },
+      [&](const std::vector<std::string>& values) {
+        for (const std::string& value : values) strings.push_back(value.c_str());
+        return kFwGeStrings;
+      },
+      [&](const std::shared_ptr<const Tensor>& tensor) {
+        desc = DescOf(tensor->type());
+        bytes = tensor->bytes();
+        return kFwGeTensor;
+      },
+  };
+  const FwGeKind kind = std::visit(unpack, attribute);
   const size_t size = std::max({ints.size(), floats.size(), strings.size(), bytes.size()});
   // NOLINTBEGIN(bugprone-suspicious-stringview-data-usage): `size` goes with the bytes.
   const FwGeAttribute lent = {kind,           size,       ints.data(), floats.data(),

@@ -6,6 +6,7 @@
 #include <cstdlib>
 #include <memory>
 
+#include "absl/strings/ascii.h"
 #include "absl/strings/escaping.h"
 
 namespace fusewell::ge_live {
@@ -16,7 +17,7 @@ void Log(spdlog::level::level_enum level, std::string_view message) {
   const char* variable = std::getenv("FUSEWELL_LOG");
   if (variable == nullptr) return;
   spdlog::logger logger("fusewell", std::make_shared<spdlog::sinks::stderr_sink_mt>());
-  logger.set_level(spdlog::level::from_str(variable));
+  logger.set_level(spdlog::level::from_str(absl::AsciiStrToLower(variable)));
   logger.log(level, absl::Utf8SafeCEscape(message));
 }
 

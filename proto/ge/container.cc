@@ -25,13 +25,15 @@ absl::StatusOr<Container> ParseBinary(std::string_view bytes) {
 }
 
 absl::StatusOr<Container> ParseText(std::string_view text) {
-  Container container;
-  const absl::Status as_model = ParseTextMessage(text, container.model, kMaxNesting);
-  if (as_model.ok()) return container;
-  if (container.model.graph_size() > 0) return as_model;
-  container = {.is_bare_graph = true};
-  FW_RETURN_IF_ERROR(ParseTextMessage(text, *container.model.add_graph(), kMaxNesting));
-  return container;
+  Container whole = {.form = Form::kText};
+  const absl::Status as_model = ParseTextMessage(text, whole.model, kMaxNesting);
+  if (as_model.ok()) return whole;
+  if (whole.model.graph_size() > 0) return as_model;
+  Container bare = {.form = Form::kBareGraph};
+  const absl::Status as_graph = ParseTextMessage(text, *bare.model.add_graph(), kMaxNesting);
+  if (as_graph.ok()) return bare;
+  // The reading that got further is the one that was meant.
+  return whole.model.ByteSizeLong() > bare.model.graph(0).ByteSizeLong() ? as_model : as_graph;
 }
 
 absl::StatusOr<std::string> PrintBinary(const Container& container) {
@@ -43,6 +45,10 @@ absl::StatusOr<std::string> PrintBinary(const Container& container) {
     stream.SetSerializationDeterministic(true);
     container.model.SerializeWithCachedSizes(&stream);
   }
+  // Protobuf checks strings only when it reads the binary form.
+  if (container.form != Form::kBinary && !ModelDef().ParseFromString(bytes)) {
+    return Invalid("a name in the model is not UTF-8, which an .air file requires");
+  }
   return bytes;
 }
 
@@ -53,7 +59,7 @@ absl::StatusOr<std::string> PrintText(const Container& container) {
     return Invalid("the model has fields that only the binary form can keep; write an .air file");
   }
   const google::protobuf::Message* message = &named;
-  if (container.is_bare_graph) message = &named.graph(0);
+  if (container.form == Form::kBareGraph) message = &named.graph(0);
   std::string text;
   FW_ASSERT(google::protobuf::TextFormat::PrintToString(*message, &text));
   return text;

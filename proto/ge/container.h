@@ -10,9 +10,11 @@
 
 namespace fusewell::ge_file {
 
+enum class Form : uint8_t { kBinary, kText, kBareGraph };
+
 struct Container {
   ModelDef model;
-  bool is_bare_graph = false;  // It stays one in text.
+  Form form = Form::kBinary;  // As it was read. A bare graph stays one in text.
 };
 
 absl::StatusOr<Container> ParseBinary(std::string_view bytes);

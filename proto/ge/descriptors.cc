@@ -15,10 +15,10 @@ constexpr std::string_view kOriginIndex = "_datadump_origin_output_index";
 
 // The ge::DataType of each of the schema's first numbers. From there on they agree up to bf16, and
 // then the schema's are one less.
-constexpr int kFirstTypes[] = {kGeUndefined, 0, 1, 2, 4, 6, 7, 3, 9, 8, 10, 12, 11};
+constexpr int kFirstTypes[] = {kCannUndefined, 0, 1, 2, 4, 6, 7, 3, 9, 8, 10, 12, 11};
 
 int ReadType(DataType type) {
-  if (type < 0 || type > DT_HIFLOAT4) return kGeUndefined;
+  if (type < 0 || type > DT_HIFLOAT4) return kCannUndefined;
   if (type < std::ssize(kFirstTypes)) return kFirstTypes[type];
   return type <= DT_BF16 ? type : type + 1;
 }
@@ -60,7 +60,7 @@ GeDesc ReadDesc(const TensorDescriptor& descriptor) {
   const AttrMap& attributes = descriptor.attr();
   GeDesc desc;
   const bool has_own_type = attributes.contains("__tensor_desc_data_type__");
-  desc.dtype = has_own_type ? kGeUndefined : ReadType(descriptor.dtype());
+  desc.dtype = has_own_type ? kCannUndefined : ReadType(descriptor.dtype());
   desc.dims.assign(descriptor.shape().dim().begin(), descriptor.shape().dim().end());
   desc.inferred = !desc.dims.empty() || Get(attributes, "origin_shape_initialized").b();
   desc.format = ReadFormat(Get(attributes, "format_for_int"), descriptor.layout());

@@ -1,55 +1,27 @@
 #include "proto/ge/external_weights.h"
 
-#include <fstream>
-
 #include "dialects/ge/ge_graph.h"
 #include "graph/status.h"
-#include "proto/atomic_file.h"
 #include "proto/ge/attributes.h"
+#include "proto/weight_copy.h"
 
 namespace fusewell::ge_file {
 namespace {
 
 namespace fs = std::filesystem;
 
-bool IsCopyOf(const Extent& source, const fs::path& path) {
-  std::error_code error;
-  if (fs::equivalent(source.file, path, error)) return true;
-  if (fs::file_size(path, error) != static_cast<uintmax_t>(source.length)) return false;
-  std::ifstream file(path, std::ios::binary);
-  return Stream(source,
-                [&](std::string_view block) {
-                  std::string other(block.size(), '\0');
-                  file.read(other.data(), std::ssize(other));
-                  return file && other == block ? absl::OkStatus() : absl::CancelledError();
-                })
-      .ok();
-}
-
 // Returns the copy's name.
 absl::StatusOr<std::string> Copy(const Extent& source, const std::string& location,
                                  const fs::path& output) {
-  const fs::path folder = output.parent_path();
-  std::error_code error;
-  if (fs::is_other(output, error))
-    return Invalid(output.string(), ": a model with external weights must go to a regular file");
   const std::string wanted = fs::path(location).lexically_normal().string();
-  std::string name = wanted;
-  for (int number = 1;
-       name == output.filename() || fs::exists(fs::symlink_status(folder / name, error));
-       ++number) {
-    if (IsCopyOf(source, folder / name)) return name;
-    name = absl::StrCat(wanted, ".", number);
-  }
-  // The output's own folder is not made: that it is missing is an error.
-  fs::path parent = folder;
-  for (const fs::path& part : fs::path(name).parent_path())
-    fs::create_directory(parent /= part, error);
-  AtomicFile file(folder / name);
-  FW_RETURN_IF_ERROR(file.Open());
-  FW_RETURN_IF_ERROR(Stream(source, [&](std::string_view block) { return file.Write(block); }));
-  FW_RETURN_IF_ERROR(file.Commit());
-  return name;
+  const auto name = [&](int number) {
+    return number == 0 ? wanted : absl::StrCat(wanted, ".", number);
+  };
+  FW_ASSIGN_OR_RETURN(const WeightCopy copy,
+                      CopyBeside(output, name, source.length,
+                                 [&](Consume consume) { return Stream(source, consume); }));
+  FW_RETURN_IF_ERROR(copy.Commit());
+  return copy.name;
 }
 
 // The attributes that name a weight file in the model's folder. A FileConstant is never read here,

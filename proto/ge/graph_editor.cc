@@ -125,11 +125,8 @@ class Editor {
   }
 
   void UpdateLists() {
-    auto& inputs = *graph_.mutable_input();
-    const auto is_gone = [&](const std::string& input) {
-      return removed_names_.contains(PortOf(input).node);
-    };
-    inputs.erase(std::remove_if(inputs.begin(), inputs.end(), is_gone), inputs.end());
+    erase_if(*graph_.mutable_input(),
+             [&](std::string_view input) { return removed_names_.contains(PortOf(input).node); });
     if (!edit_.outputs) return;
     graph_.clear_output();
     for (const GeEnd end : *edit_.outputs) graph_.add_output(Spell(end));

@@ -3,9 +3,6 @@
 #include <algorithm>
 
 #include "absl/crc/crc32c.h"
-#include "absl/functional/overload.h"
-#include "absl/strings/escaping.h"
-#include "absl/strings/str_format.h"
 #include "absl/strings/str_join.h"
 
 namespace fusewell::ge_file {
@@ -15,43 +12,10 @@ namespace {
 constexpr std::string_view kOmittedPrefixes[] = {"_input_name_", "_output_name_", "_ir_",
                                                  "_opt_input", "_datadump_"};
 
-std::string Quote(std::string_view text) {
-  return absl::StrCat("\"", absl::Utf8SafeCEscape(text), "\"");
-}
-
 template <typename Range, typename Spell>
 std::string Join(const Range& items, Spell spell) {
   return absl::StrJoin(items, ", ",
                        [&](std::string* out, const auto& item) { *out += spell(item); });
-}
-
-std::string Number(double value) { return absl::StrFormat("%.9g", value); }
-
-std::string Elements(const Tensor& tensor) {
-  std::vector<std::string> elements(tensor.size());
-  for (int64_t i = 0; i < tensor.size(); ++i) {
-    elements[i] = IsFloat(tensor.dtype()) ? Number(tensor.Get(i)) : absl::StrCat(tensor.GetInt(i));
-  }
-  return absl::StrJoin(elements, ", ");
-}
-
-std::string Spell(const Attribute& attribute) {
-  return std::visit(
-      absl::Overload{
-          [](int64_t value) { return absl::StrCat(value); },
-          [](double value) { return Number(value); },
-          [](bool value) { return std::string(value ? "true" : "false"); },
-          [](const std::string& value) { return Quote(value); },
-          [](const Ints& values) { return absl::StrCat("[", absl::StrJoin(values, ", "), "]"); },
-          [](const std::vector<double>& values) {
-            return absl::StrCat("[", Join(values, Number), "]");
-          },
-          [](const std::vector<std::string>& values) {
-            return absl::StrCat("[", Join(values, Quote), "]");
-          },
-          [](const std::shared_ptr<const Tensor>& tensor) { return Elements(*tensor); },
-      },
-      attribute);
 }
 
 std::string SpellPort(const GePort& port) {
@@ -62,8 +26,8 @@ std::string SpellPort(const GePort& port) {
 std::string SpellDesc(const GeDesc& desc) {
   if (!desc.inferred) return "?";
   const std::string format = desc.format == kGeFormatNd ? "" : " " + GeFormatName(desc.format);
-  return absl::StrCat(NameOf(FromGeType(desc.dtype)), "[", absl::StrJoin(desc.dims, ", "), "]",
-                      format);
+  return absl::StrCat(NameOf(DTypeOfCannNumber(desc.dtype)), "[", absl::StrJoin(desc.dims, ", "),
+                      "]", format);
 }
 
 std::string Line(const GeNode& node, const HostValue* value) {
@@ -72,7 +36,7 @@ std::string Line(const GeNode& node, const HostValue* value) {
   for (const GeInput& input : node.inputs) arguments.push_back(SpellPort(input.from));
   for (const std::string& source : node.after) arguments.push_back("^" + source);
   if (value != nullptr && value->constant) {
-    arguments.push_back(Elements(*value->constant));
+    arguments.push_back(ElementsText(*value->constant, kF32Digits));
   } else if (node.constant) {
     arguments.push_back(
         absl::StrCat("crc32c=", absl::ComputeCrc32c(node.constant->read().value_or(""))));
@@ -82,7 +46,7 @@ std::string Line(const GeNode& node, const HostValue* value) {
     if (std::ranges::any_of(kOmittedPrefixes,
                             [&](std::string_view prefix) { return key.starts_with(prefix); }))
       continue;
-    arguments.push_back(absl::StrCat(name, "=", Spell(attribute)));
+    arguments.push_back(absl::StrCat(name, "=", ToString(attribute)));
   }
   return absl::StrCat("  ", node.name, " = ", node.type, "(", absl::StrJoin(arguments, ", "), ")",
                       node.outputs.empty() ? "" : " -> ", Join(node.outputs, SpellDesc), "\n");

@@ -29,7 +29,7 @@ double ShortElement(const Tensor& tensor, int64_t index) {
 }  // namespace
 
 absl::Status CheckConstant(const pb::Constant& constant, const Type& type) {
-  const std::optional<Ints> dims = type.shape ? StaticDims(*type.shape) : std::nullopt;
+  const std::optional<Ints> dims = StaticDims(type);
   if (!dims) return Invalid("its type needs a shape of numbers, as in f32[] or f32[2, 3]");
   FW_ASSIGN_OR_RETURN(const int64_t bytes, ByteSize(type.dtype, *dims));
   const int64_t count = bytes / SizeOf(type.dtype);

@@ -31,15 +31,12 @@ absl::StatusOr<Type> ReadType(const std::string& text) {
     return Invalid("in the type \"", text.substr(0, kMaxQuoted), "\", ",
                    absl::StripPrefix(type.status().message(), "line 1, "));
   }
-  // With each symbol at 1, what is left must be a size.
-  Ints least;
   for (const Expr& dim : type->shape.value_or(Shape{})) {
     if (!dim.constant() && dim.Symbols().empty()) {
       return Invalid("a dimension overflows, has too many terms or divides by zero");
     }
-    least.push_back(dim.constant().value_or(1));
   }
-  FW_RETURN_IF_ERROR(ByteSize(type->dtype, least).status());
+  FW_RETURN_IF_ERROR(CheckSize(*type));
   return type;
 }
 

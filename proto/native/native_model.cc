@@ -1,6 +1,5 @@
 #include "proto/native/native_model.h"
 
-#include "absl/strings/match.h"
 #include "dialects/native/dialect.h"
 #include "proto/atomic_file.h"
 #include "proto/native/constants.h"
@@ -10,10 +9,6 @@
 
 namespace fusewell {
 namespace {
-
-bool HasEnding(const std::filesystem::path& path, std::string_view ending) {
-  return absl::EqualsIgnoreCase(path.extension().string(), ending);
-}
 
 class NativeModel : public Model {
  public:
@@ -54,8 +49,9 @@ class NativeModel : public Model {
   std::string ToText() const override { return native::PrintText(message_); }
 
   absl::Status Save(const std::filesystem::path& path) override {
-    if (HasEnding(path, ".binpb")) return WriteFileAtomically(path, message_.SerializeAsString());
-    if (HasEnding(path, ".txtpb") || !IsGraphFile(path)) return WriteFileAtomically(path, ToText());
+    if (EndingOf(path) == ".binpb") return WriteFileAtomically(path, message_.SerializeAsString());
+    if (EndingOf(path) == ".txtpb" || !IsGraphFile(path))
+      return WriteFileAtomically(path, ToText());
     return Invalid(path.string(), ": a graph in Fusewell's format is saved as .txtpb or .binpb");
   }
 
@@ -86,7 +82,7 @@ absl::StatusOr<std::unique_ptr<Model>> ParseBinaryModel(std::string_view bytes) 
 absl::StatusOr<std::unique_ptr<Model>> OpenNativeModel(const std::filesystem::path& path,
                                                        const OpenOptions& /*options*/) {
   FW_ASSIGN_OR_RETURN(const std::string contents, ReadFile(path));
-  return HasEnding(path, ".binpb") ? ParseBinaryModel(contents) : ParseTextModel(contents);
+  return EndingOf(path) == ".binpb" ? ParseBinaryModel(contents) : ParseTextModel(contents);
 }
 
 }  // namespace fusewell

@@ -7,8 +7,8 @@
 #include "fusion_rules/import.h"
 #include "graph/status.h"
 #include "ops/fused_node.h"
+#include "proto/onnx/attributes.h"
 #include "proto/onnx/fused_functions.h"
-#include "proto/onnx/tensors.h"
 #include "proto/onnx/walk.h"
 
 namespace fusewell::onnx_file {
@@ -261,9 +261,9 @@ class GraphEditor {
 
   void RemoveEntries() {
     const auto is_gone = [&](const auto& entry) { return gone_.contains(entry.name()); };
-    EraseIf(*graph_.mutable_initializer(), is_gone);
-    EraseIf(*graph_.mutable_input(), is_gone);
-    EraseIf(*graph_.mutable_value_info(), is_gone);
+    erase_if(*graph_.mutable_initializer(), is_gone);
+    erase_if(*graph_.mutable_input(), is_gone);
+    erase_if(*graph_.mutable_value_info(), is_gone);
     for (auto* infos : {graph_.mutable_output(), graph_.mutable_value_info()}) {
       for (onnx::ValueInfoProto& info : *infos) {
         if (const auto found = untyped_.find(info.name()); found != untyped_.end()) {

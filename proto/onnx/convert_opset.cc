@@ -6,6 +6,7 @@
 #include "dialects/onnx/dialect.h"
 #include "graph/status.h"
 #include "ops/fused_node.h"
+#include "proto/onnx/attributes.h"
 #include "proto/onnx/schemas.h"
 #include "proto/onnx/tensors.h"
 #include "proto/onnx/walk.h"
@@ -25,13 +26,6 @@ int64_t IrVersionFor(int64_t opset) {
   return 4;
 }
 
-template <typename T>
-T Get(const HostNode& node, std::string_view name, const T& absent) {
-  const auto found = node.attributes.find(name);
-  const T* value = found == node.attributes.end() ? nullptr : std::get_if<T>(&found->second);
-  return value != nullptr ? *value : absent;
-}
-
 // Whether the conversion would carry an op across a version that changed its meaning.
 bool WouldChange(const HostGraph& graph, const HostNode& node, int64_t opset) {
   if (!CanonicalDomain(node.domain).empty()) return false;
@@ -39,11 +33,11 @@ bool WouldChange(const HostGraph& graph, const HostNode& node, int64_t opset) {
   if (node.inputs.empty() || std::ranges::count(node.inputs, kAbsent) > 0) return false;
   if (node.op == "Hardmax" && graph.opset < 13 && opset >= 13) {
     const std::optional<Shape>& shape = graph.values[node.inputs[0]].type.shape;
-    const auto axis = Get<int64_t>(node, "axis", 1);
+    const auto axis = AttributeOr<int64_t>(node.attributes, "axis", 1);
     return axis != -1 && !(shape && axis == std::ssize(*shape) - 1);
   }
   if (node.op == "Resize" && graph.opset < 11 && opset >= 11 &&
-      Get<std::string>(node, "mode", "nearest") == "nearest") {
+      AttributeOr<std::string>(node.attributes, "mode", "nearest") == "nearest") {
     const Tensor* scales = graph.values[node.inputs.back()].constant.get();
     for (int64_t i = 0; scales != nullptr && i < scales->size(); ++i) {
       if (scales->Get(i) < 1) return true;

@@ -57,8 +57,8 @@ void Document::RequireIrVersion(int64_t version) {
     ForEachGraph(*model_, [](onnx::GraphProto& graph) {
       absl::flat_hash_set<std::string_view> weights;
       for (const auto& tensor : graph.initializer()) weights.insert(tensor.name());
-      EraseIf(*graph.mutable_input(),
-              [&](const onnx::ValueInfoProto& input) { return weights.contains(input.name()); });
+      erase_if(*graph.mutable_input(),
+               [&](const onnx::ValueInfoProto& input) { return weights.contains(input.name()); });
     });
   }
   model_->set_ir_version(version);

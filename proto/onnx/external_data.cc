@@ -1,7 +1,6 @@
 #include "proto/onnx/external_data.h"
 
 #include <algorithm>
-#include <fstream>
 #include <tuple>
 #include <vector>
 
@@ -39,20 +38,7 @@ class Packing {
     return absl::OkStatus();
   }
 
-  bool IsContentOf(const fs::path& path) const {
-    std::error_code error;
-    if (fs::is_symlink(path, error) || std::cmp_not_equal(fs::file_size(path, error), size_)) {
-      return false;
-    }
-    std::ifstream file(path, std::ios::binary);
-    std::string old;
-    const auto compare = [&](std::string_view block) {
-      old.resize(block.size());
-      const bool same = file.read(old.data(), std::ssize(old)) && old == block;
-      return same ? absl::OkStatus() : absl::CancelledError();
-    };
-    return Write(compare).ok();
-  }
+  int64_t size() const { return size_; }
 
  private:
   struct Piece {
@@ -64,9 +50,9 @@ class Packing {
   int64_t size_ = 0;
 };
 
-void PointTo(onnx::TensorProto& tensor, const fs::path& file, int64_t offset, int64_t length) {
+void PointTo(onnx::TensorProto& tensor, const std::string& file, int64_t offset, int64_t length) {
   // A checksum is that of the old file.
-  EraseIf(*tensor.mutable_external_data(), [](const onnx::StringStringEntryProto& entry) {
+  erase_if(*tensor.mutable_external_data(), [](const onnx::StringStringEntryProto& entry) {
     return entry.key() == "location" || entry.key() == "offset" || entry.key() == "length" ||
            entry.key() == "checksum";
   });
@@ -75,7 +61,7 @@ void PointTo(onnx::TensorProto& tensor, const fs::path& file, int64_t offset, in
     entry.set_key(key);
     entry.set_value(value);
   };
-  add("location", file.filename().string());
+  add("location", file);
   add("offset", absl::StrCat(offset));
   add("length", absl::StrCat(length));
 }
@@ -112,18 +98,13 @@ absl::StatusOr<std::string> ExternalData::Read(const onnx::TensorProto& tensor) 
   return ReadExtent(extent);
 }
 
-absl::StatusOr<std::unique_ptr<AtomicFile>> ExternalData::Relocate(onnx::ModelProto& model,
-                                                                   const fs::path& output) {
+absl::StatusOr<WeightCopy> ExternalData::Relocate(onnx::ModelProto& model, const fs::path& output) {
   std::vector<onnx::TensorProto*> tensors;
   ForEachTensor(model, [&](onnx::TensorProto& tensor) {
     if (IsExternal(tensor)) tensors.push_back(&tensor);
   });
   FW_ASSIGN_OR_RETURN(const bool stay, files_.ReachableFrom(output));
-  if (stay || tensors.empty()) return nullptr;
-  std::error_code error;
-  if (fs::is_other(output, error)) {
-    return Invalid(output.string(), ": a model with external data must go to a regular file");
-  }
+  if (stay || tensors.empty()) return WeightCopy();
 
   Packing packing;
   std::vector<std::pair<int64_t, int64_t>> places;
@@ -131,24 +112,18 @@ absl::StatusOr<std::unique_ptr<AtomicFile>> ExternalData::Relocate(onnx::ModelPr
     FW_ASSIGN_OR_RETURN(const Extent extent, Locate(*tensor));
     places.emplace_back(packing.Add(extent), extent.length);
   }
-  const auto is_taken = [&](const fs::path& path) {
-    return fs::exists(fs::symlink_status(path, error));
+  const auto name = [&](int number) {
+    return absl::StrCat(output.filename().string(), number == 0 ? "" : absl::StrCat(".", number),
+                        ".data");
   };
-  fs::path path = output.string() + ".data";
-  for (int number = 1; is_taken(path) && !packing.IsContentOf(path); ++number) {
-    path = absl::StrCat(output.string(), ".", number, ".data");
-  }
-  std::unique_ptr<AtomicFile> file;
-  if (!is_taken(path)) {
-    file = std::make_unique<AtomicFile>(path);
-    FW_RETURN_IF_ERROR(file->Open());
-    FW_RETURN_IF_ERROR(packing.Write([&](std::string_view block) { return file->Write(block); }));
-  }
+  FW_ASSIGN_OR_RETURN(WeightCopy copy,
+                      CopyBeside(output, name, packing.size(),
+                                 [&](Consume consume) { return packing.Write(consume); }));
   for (size_t i = 0; i < tensors.size(); ++i) {
-    PointTo(*tensors[i], path, places[i].first, places[i].second);
+    PointTo(*tensors[i], copy.name, places[i].first, places[i].second);
   }
   files_ = WeightFiles(output);
-  return file;
+  return copy;
 }
 
 }  // namespace fusewell::onnx_file

@@ -2,12 +2,11 @@
 #pragma once
 
 #include <filesystem>
-#include <memory>
 #include <string>
 
 #include "absl/status/statusor.h"
 #include "onnx/onnx_pb.h"
-#include "proto/atomic_file.h"
+#include "proto/weight_copy.h"
 #include "proto/weight_files.h"
 
 namespace fusewell::onnx_file {
@@ -25,10 +24,8 @@ class ExternalData {
   absl::StatusOr<std::string> Read(const onnx::TensorProto& tensor);
 
   // Makes the tensors of `model` readable from `output`. Beside the original they stay where they
-  // are, and the result is null. Elsewhere they are copied into one file, which the caller commits
-  // before the model. No existing file is changed, because another model may need it.
-  absl::StatusOr<std::unique_ptr<AtomicFile>> Relocate(onnx::ModelProto& model,
-                                                       const std::filesystem::path& output);
+  // are. Elsewhere they are copied into one file, which the caller commits before the model.
+  absl::StatusOr<WeightCopy> Relocate(onnx::ModelProto& model, const std::filesystem::path& output);
 
  private:
   WeightFiles files_;

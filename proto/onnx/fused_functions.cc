@@ -1,17 +1,14 @@
 #include "proto/onnx/fused_functions.h"
 
 #include <algorithm>
-#include <set>
 
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_split.h"
 #include "dialects/onnx/dialect.h"
 #include "graph/status.h"
-#include "ops/check_fused_nodes.h"
 #include "ops/fused_node.h"
+#include "proto/onnx/attributes.h"
 #include "proto/onnx/schemas.h"
-#include "proto/onnx/tensors.h"
-#include "proto/onnx/walk.h"
 
 namespace fusewell::onnx_file {
 namespace {
@@ -144,34 +141,6 @@ std::string FusedFunctions::Add(const Scope& scope, const Replacement& replaceme
     *document_.model().add_functions() = function;
   }
   return entry->second;
-}
-
-void LimitToPool(const onnx::ModelProto& model, PassOptions& options) {
-  auto programs = std::make_shared<std::map<std::string, std::set<std::string>>>();  // By op.
-  ForEachNode(model.graph(), [&](const onnx::NodeProto& node) {
-    if (node.domain() != kDomain) return;
-    for (const onnx::AttributeProto& attribute : node.attribute()) {
-      if (attribute.name() != kProgramAttribute) continue;
-      (*programs)[node.op_type().substr(0, node.op_type().find('_'))].insert(attribute.s());
-    }
-  });
-  options.accept = [programs](const HostNode& node, const Graph& body) -> std::optional<Refusal> {
-    if (node.domain != kDomain) return std::nullopt;
-    std::set<std::string>& taken = (*programs)[node.op];
-    const std::string program = EncodeProgram(body);
-    if (taken.size() < kOnnxOpPoolSize) taken.insert(program);
-    if (taken.contains(program)) return std::nullopt;
-    return Refuse("the model has used all ", kOnnxOpPoolSize, " op types of ", node.op);
-  };
-}
-
-absl::Status CheckFusedOps(Scope& root, const OpsetImports& imports) {
-  if (const int64_t version = VersionOf(imports, kDomain).value_or(0); version > kDomainVersion) {
-    return Invalid("it uses version ", version, " of the domain ", kDomain,
-                   ", and this Fusewell reads up to version ", kDomainVersion);
-  }
-  for (const Scope* scope : Flatten(root)) FW_RETURN_IF_ERROR(CheckFusedNodes(scope->host));
-  return absl::OkStatus();
 }
 
 }  // namespace fusewell::onnx_file

@@ -6,7 +6,7 @@
 #include <string>
 
 #include "absl/container/flat_hash_map.h"
-#include "fusion_rules/pass.h"
+#include "fusion_rules/patch.h"
 #include "proto/onnx/scope.h"
 
 namespace fusewell::onnx_file {
@@ -27,11 +27,5 @@ class FusedFunctions {
   absl::flat_hash_map<std::string, std::string> op_types_;  // By the function, without its number.
   std::map<std::string, int64_t> next_numbers_;
 };
-
-// Makes the pass stop once a model's distinct programs have used up the op types that have kernels.
-void LimitToPool(const onnx::ModelProto& model, PassOptions& options);
-
-// Fails on a damaged fused node, and on one from a later release.
-absl::Status CheckFusedOps(Scope& root, const OpsetImports& imports);
 
 }  // namespace fusewell::onnx_file

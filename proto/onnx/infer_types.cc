@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <deque>
-#include <numeric>
 
 #include "absl/container/flat_hash_map.h"
 #include "dialects/onnx/dialect.h"
@@ -10,6 +9,7 @@
 #include "fusion_rules/import.h"
 #include "graph/infer.h"
 #include "graph/status.h"
+#include "proto/onnx/implied_types.h"
 #include "proto/onnx/schemas.h"
 #include "proto/onnx/tensors.h"
 
@@ -103,8 +103,7 @@ class Inference {
       }
     }
     for (const int value : host_.inputs) {
-      const std::optional<Shape>& shape = host_.values[value].type.shape;
-      if (!shape || !StaticDims(*shape)) belief_ = std::min(belief_, Belief::kNames);
+      if (!StaticDims(host_.values[value].type)) belief_ = std::min(belief_, Belief::kNames);
     }
     for (const int node : scope_.order) {
       if (shared_.status.ok()) InferNode(node);
@@ -164,9 +163,7 @@ class Inference {
       const Type declared = shared_.dimensions.Read(*source.declared);
       if (type.dtype == DType::kOther) type.dtype = declared.dtype;
       if (declared.shape) {
-        Ints least;
-        for (const Expr& dim : *declared.shape) least.push_back(dim.constant().value_or(1));
-        if (!ByteSize(declared.dtype, least).ok()) {
+        if (!CheckSize(declared).ok()) {
           shared_.status.Update(
               Invalid("the shape of '", host_.values[value].name, "' overflows 64 bits"));
         }
@@ -206,11 +203,6 @@ class Inference {
       const std::optional<Shape>& shape = host_.values[value].type.shape;
       if (shape && scope_.values[value].declared != nullptr) graph_.Refine(ids_[value], *shape);
     }
-  }
-
-  const onnx::OpSchema* Schema(int node) const {
-    const onnx::NodeProto& proto = *scope_.nodes[node].proto;
-    return SchemaOf(proto, VersionOf(shared_.imports, proto.domain()).value_or(0));
   }
 
   // A convolution's input has the rank of its kernel, so a rank that was lost is found again here.
@@ -299,49 +291,17 @@ class Inference {
       }
     }
     std::vector<TypeProto> outputs;
-    if (const onnx::OpSchema* schema = all_typed ? Schema(index) : nullptr) {
+    if (const onnx::OpSchema* schema =
+            all_typed ? SchemaOf(*scope_.nodes[index].proto, shared_.imports) : nullptr) {
       outputs = InferBySchema(*schema, *scope_.nodes[index].proto, inputs, infer_subgraph);
     }
     for (const Scope::Child& child : children) infer_subgraph(child.attribute, {});
     return outputs;
   }
 
-  // The element type of an unknown op's result, from the ops that read it: whatever is added to an
-  // fp32 weight is fp32.
   DType ImpliedType(int value) {
-    if (implied_.empty()) FindImpliedTypes();
+    if (implied_.empty()) implied_ = ImpliedTypes(scope_, shared_.imports);
     return implied_[value];
-  }
-
-  void FindImpliedTypes() {
-    std::vector<int> parent(ids_.size());
-    std::iota(parent.begin(), parent.end(), 0);
-    const auto root = [&](int value) {
-      while (parent[value] != value) value = parent[value] = parent[parent[value]];
-      return value;
-    };
-    for (int node = 0; node < std::ssize(host_.nodes); ++node) {
-      const onnx::OpSchema* schema = Schema(node);
-      if (schema == nullptr) continue;
-      std::vector<int> values = host_.nodes[node].inputs;
-      std::ranges::copy(host_.nodes[node].outputs, std::back_inserter(values));
-      const std::vector<int> classes = TypeClasses(*schema, *scope_.nodes[node].proto);
-      absl::flat_hash_map<int, int> first;
-      for (size_t i = 0; i < values.size(); ++i) {
-        if (values[i] == kAbsent || classes[i] < 0) continue;
-        const int other = root(first.try_emplace(classes[i], values[i]).first->second);
-        parent[root(values[i])] = other;
-      }
-    }
-    implied_.assign(ids_.size(), DType::kOther);
-    for (int value = 0; value < std::ssize(ids_); ++value) {
-      DType dtype = host_.values[value].type.dtype;
-      if (const TypeProto* declared = scope_.values[value].declared; dtype == DType::kOther) {
-        dtype = FromOnnxType(declared != nullptr ? declared->tensor_type().elem_type() : 0);
-      }
-      if (dtype != DType::kOther) implied_[root(value)] = dtype;
-    }
-    for (int value = 0; value < std::ssize(ids_); ++value) implied_[value] = implied_[root(value)];
   }
 
   Scope& scope_;

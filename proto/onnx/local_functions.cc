@@ -110,8 +110,8 @@ class Binder {
       attribute = *given;
       attribute.set_name(name);
     }
-    EraseIf(*node.mutable_attribute(),
-            [](const AttributeProto& attribute) { return !attribute.ref_attr_name().empty(); });
+    erase_if(*node.mutable_attribute(),
+             [](const AttributeProto& attribute) { return !attribute.ref_attr_name().empty(); });
   }
 
   Document& document_;
@@ -222,7 +222,7 @@ void LocalFunctions::EraseAbandoned() {
     if (!in_use_.contains(id)) never_used.insert(id);
   }
   const std::set<FunctionId> kept = Reachable(std::move(never_used));
-  EraseIf(*document_.model().mutable_functions(), [&](const FunctionProto& function) {
+  erase_if(*document_.model().mutable_functions(), [&](const FunctionProto& function) {
     return in_use_.contains(IdOf(function)) && !kept.contains(IdOf(function));
   });
 }

@@ -4,15 +4,17 @@
 #include <sstream>
 
 #include "absl/crc/crc32c.h"
-#include "absl/strings/match.h"
 #include "dialects/onnx/dialect.h"
 #include "google/protobuf/io/zero_copy_stream_impl.h"
 #include "graph/status.h"
 #include "onnx/defs/printer.h"
+#include "ops/check_fused_nodes.h"
+#include "ops/fused_node.h"
 #include "proto/onnx/apply_patches.h"
 #include "proto/onnx/convert_opset.h"
 #include "proto/onnx/fused_functions.h"
 #include "proto/onnx/infer_types.h"
+#include "proto/onnx/op_pool.h"
 #include "proto/onnx/tensors.h"
 #include "proto/onnx/walk.h"
 #include "proto/read_file.h"
@@ -31,6 +33,16 @@ absl::Status Parse(const std::filesystem::path& path, onnx::ModelProto& model) {
   }
   if (!model.has_graph()) return Invalid("not an ONNX model, or a truncated one: it has no graph");
   if (model.opset_import().empty()) return Invalid("it names no opset, so it may be truncated");
+  return absl::OkStatus();
+}
+
+// Fails on a damaged fused node, and on one from a later release.
+absl::Status CheckFusedOps(Scope& root, const OpsetImports& imports) {
+  if (const int64_t version = VersionOf(imports, kDomain).value_or(0); version > kDomainVersion) {
+    return Invalid("it uses version ", version, " of the domain ", kDomain,
+                   ", and this Fusewell reads up to version ", kDomainVersion);
+  }
+  for (const Scope* scope : Flatten(root)) FW_RETURN_IF_ERROR(CheckFusedNodes(scope->host));
   return absl::OkStatus();
 }
 
@@ -117,12 +129,12 @@ class OnnxModel final : public Model {
   }
 
   absl::Status Save(const std::filesystem::path& path) override {
-    if (IsGraphFile(path) && !absl::EqualsIgnoreCase(path.extension().string(), ".onnx")) {
+    if (IsGraphFile(path) && EndingOf(path) != ".onnx") {
       return Invalid(path.string(), ": an ONNX model cannot be saved in another format");
     }
     AtomicFile file(path);
     FW_RETURN_IF_ERROR(file.Open());
-    FW_ASSIGN_OR_RETURN(const std::unique_ptr<AtomicFile> weights,
+    FW_ASSIGN_OR_RETURN(const WeightCopy weights,
                         document_.external().Relocate(document_.model(), path));
     // The scopes may hold copies of tensors, which still point to the old files.
     root_.reset();
@@ -133,7 +145,7 @@ class OnnxModel final : public Model {
     if (!document_.model().SerializeToZeroCopyStream(&stream) || !stream.Flush()) {
       return file.Failure(stream.GetErrno());
     }
-    if (weights) FW_RETURN_IF_ERROR(weights->Commit());
+    FW_RETURN_IF_ERROR(weights.Commit());
     return file.Commit();
   }
 

@@ -3,10 +3,10 @@
 #include <algorithm>
 #include <climits>
 #include <deque>
+#include <utility>
 
 #include "onnx/defs/schema.h"
 #include "onnx/version_converter/convert.h"
-#include "proto/onnx/document.h"
 
 namespace fusewell::onnx_file {
 namespace {
@@ -57,12 +57,31 @@ struct Context final : onnx::InferenceContext {
   std::deque<Subgraph> subgraphs;
 };
 
+// Faults of a node that ONNX 1.22's inference does not check for, and then divides by zero or
+// reads out of bounds.
+bool WouldCrashInference(const Context& context) {
+  const std::string& op = context.node.op_type();
+  for (const onnx::AttributeProto& attribute : context.node.attribute()) {
+    if (!std::in_range<int32_t>(attribute.i())) return true;  // It is narrowed, or squared.
+    if (attribute.name() == "batch_dims" && attribute.i() < 0) return true;
+  }
+  const onnx::TensorProto* second = context.inputs.size() > 1 ? context.inputs[1].data : nullptr;
+  if (second == nullptr) return false;
+  if (op == "OneHot") return second->raw_data().empty();
+  return op == "SplitToSequence" && second->dims().empty() &&
+         second->raw_data().find_first_not_of('\0') == std::string::npos;
+}
+
 }  // namespace
 
 const onnx::OpSchema* SchemaOf(const onnx::NodeProto& node, int64_t version) {
   return onnx::OpSchemaRegistry::Schema(node.op_type(),
                                         static_cast<int>(std::clamp<int64_t>(version, 0, INT_MAX)),
                                         std::string(CanonicalDomain(node.domain())));
+}
+
+const onnx::OpSchema* SchemaOf(const onnx::NodeProto& node, const OpsetImports& imports) {
+  return SchemaOf(node, VersionOf(imports, node.domain()).value_or(0));
 }
 
 void AddDefaults(const onnx::OpSchema& schema, onnx::NodeProto& node) {
@@ -99,6 +118,7 @@ std::vector<onnx::TypeProto> InferBySchema(const onnx::OpSchema& schema,
                                            const std::vector<KnownInput>& inputs,
                                            const InferSubgraph& infer_subgraph) {
   Context context(node, inputs, infer_subgraph);
+  if (WouldCrashInference(context)) return std::move(context.outputs);
   try {
     schema.Verify(node);  // The inference functions trust a node's inputs and attributes.
     schema.GetTypeAndShapeInferenceFunction()(context);

@@ -10,6 +10,7 @@
 
 #include "absl/status/statusor.h"
 #include "onnx/onnx_pb.h"
+#include "proto/onnx/document.h"
 
 namespace onnx {
 class OpSchema;
@@ -19,6 +20,7 @@ namespace fusewell::onnx_file {
 
 // Null for an op that the library does not know. `version` is that of the node's domain.
 const onnx::OpSchema* SchemaOf(const onnx::NodeProto& node, int64_t version);
+const onnx::OpSchema* SchemaOf(const onnx::NodeProto& node, const OpsetImports& imports);
 
 // Spells out the defaults of an op that is defined only by a function. ONNX forgets them when it
 // meets such an op inside another function.
@@ -30,8 +32,8 @@ std::vector<int> TypeClasses(const onnx::OpSchema& schema, const onnx::NodeProto
 
 // What is known about one input of a node.
 struct KnownInput {
-  const onnx::TypeProto* type = nullptr;  // Null if the input is absent.
-  const onnx::TensorProto* data = nullptr;
+  const onnx::TypeProto* type = nullptr;    // Null if the input is absent.
+  const onnx::TensorProto* data = nullptr;  // In raw_data.
   const onnx::TensorShapeProto* symbolic_data = nullptr;
 };
 

@@ -3,6 +3,7 @@
 #include "absl/container/flat_hash_map.h"
 #include "fusion_rules/import.h"
 #include "graph/status.h"
+#include "proto/onnx/attributes.h"
 #include "proto/onnx/tensors.h"
 #include "proto/onnx/walk.h"
 

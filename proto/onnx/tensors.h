@@ -1,4 +1,4 @@
-// ONNX's tensors and attributes, to and from Fusewell's.
+// ONNX's tensors, to and from Fusewell's.
 #pragma once
 
 #include <memory>
@@ -26,15 +26,5 @@ absl::StatusOr<std::shared_ptr<const Tensor>> Load(const onnx::TensorProto& tens
                                                    ExternalData& external,
                                                    int64_t limit = kMaxLoadedElements);
 void Store(const Tensor& tensor, onnx::TensorProto& proto);
-
-// What has no counterpart becomes a string of its bytes, so that it can still be compared.
-absl::StatusOr<Attribute> Load(const onnx::AttributeProto& attribute, ExternalData& external);
-void AddAttribute(std::string_view name, const Attribute& value, onnx::NodeProto& node);
-
-// Makes `node` a Constant node.
-void MakeConstant(const std::string& name, const Tensor& tensor, onnx::NodeProto& node);
-// The value of a Constant node, perhaps built on `arena`. Null if it is sparse or text.
-const onnx::TensorProto* ValueOfConstant(const onnx::NodeProto& node,
-                                         google::protobuf::Arena& arena);
 
 }  // namespace fusewell::onnx_file

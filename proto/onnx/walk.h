@@ -97,14 +97,4 @@ void ForEachTensor(Model& model, const Visit& visit) {
   }
 }
 
-// Erases the elements that `goes` picks, and keeps the order of the others.
-template <typename Message, typename Predicate>
-void EraseIf(google::protobuf::RepeatedPtrField<Message>& field, const Predicate& goes) {
-  int kept = 0;
-  for (int i = 0; i < field.size(); ++i) {
-    if (!goes(field[i])) field.SwapElements(kept++, i);
-  }
-  field.DeleteSubrange(kept, field.size() - kept);
-}
-
 }  // namespace fusewell::onnx_file

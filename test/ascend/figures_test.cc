@@ -24,7 +24,7 @@ TEST(Figures, Traffic) {
     const Fused fused = FuseFile(absl::StrCat("fuse/", name, ".dynamo.onnx"));
     ASSERT_EQ(fused.report.fused.size(), 1);
     std::vector<ascend::CustomOp> ops;
-    Must(AddCustomOps(*fused.model, ops));
+    AddCustomOps(Must(FusedNodesOf(*fused.model)), ops);
 
     const Bindings batch = {{"batch", 64}};
     const Graph body = Parse(fused.report.fused[0].formula);

@@ -4,6 +4,7 @@
 
 #include "gtest/gtest.h"
 #include "ops/accuracy.h"
+#include "ops/cann_types.h"
 #include "test/support/tensors.h"
 
 namespace fusewell::test {

@@ -43,7 +43,7 @@ def test_a_wrong_command_line_says_what_is_wrong():
 
 def test_logs_go_to_stderr_at_the_level_asked_for():
     quiet = fusewell("explain", SOFTMAX)
-    loud = fusewell("explain", SOFTMAX, env=os.environ | {"FUSEWELL_LOG": "info"})
+    loud = fusewell("explain", SOFTMAX, env=os.environ | {"FUSEWELL_LOG": "INFO"})
     assert quiet.stderr == ""
     assert f"reading {SOFTMAX}" in loud.stderr
     assert loud.stdout == quiet.stdout
@@ -111,6 +111,20 @@ def test_a_link_into_a_cache_is_read_and_its_blob_is_kept(tmp_path):
     assert blob.read_bytes() == BLOCK.read_bytes()
 
 
+@pytest.mark.parametrize("name", ["fuse", "view"])
+def test_standard_output_gets_the_file_and_nothing_else(name, tmp_path):
+    fusewell(name, SOFTMAX, "-o", tmp_path / "expected")
+    expected = (tmp_path / "expected").read_text()
+    # What /dev/stdout is, in a place where a failing test can do no harm.
+    stdout = tmp_path / "stdout"
+    stdout.symlink_to("/proc/self/fd/1")
+    assert fusewell(name, SOFTMAX, "-o", stdout).stdout == expected
+    with (tmp_path / "redirected").open("w") as file:
+        subprocess.run([COMMAND, name, SOFTMAX, "-o", stdout], stdout=file, check=True)
+    assert (tmp_path / "redirected").read_text() == expected
+    assert stdout.is_symlink()
+
+
 BAD_FILES = {
     "missing.onnx": None,
     "empty.onnx": b"",
@@ -121,6 +135,7 @@ BAD_FILES = {
     "onnx.txtpb": BLOCK.read_bytes(),
     "onnx.binpb": BLOCK.read_bytes(),
     "rules.txtpb": RULES.read_bytes(),
+    "latin1.air": b"\x0a\x04caf\xe9",
     "model.pt": b"PK",
 }
 

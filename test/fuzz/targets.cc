@@ -15,7 +15,7 @@
 #include "proto/model.h"
 #include "proto/native/npy.h"
 #include "proto/native/rules_file.h"
-#include "tiling/platform.h"
+#include "proto/platform_ini.h"
 
 namespace fusewell::fuzz {
 namespace {
@@ -56,7 +56,7 @@ void TryTmpBuffer(std::string_view text) {
 
 void TryNpy(std::string_view bytes) { ParseNpy(bytes).IgnoreError(); }
 void TryRules(std::string_view text) { ParseRules(text).IgnoreError(); }
-void TryIni(std::string_view text) { ParsePlatformIni(text); }
+void TryIni(std::string_view text) { ParsePlatformIni(text).IgnoreError(); }
 
 // What `fusewell fuse` does. Whatever it writes must open again.
 void TryGraphFile(const std::filesystem::path& path, Emit emit) {

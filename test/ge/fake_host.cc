@@ -117,7 +117,7 @@ bool FakeHost::ReadAttribute(int node, const char* name, FwGeAttribute* out) {
     const Tensor& tensor = **held;
     *out = {.kind = kFwGeTensor,
             .size = tensor.bytes().size(),
-            .desc = Lend(ToGeType(tensor.dtype()), tensor.dims()),
+            .desc = Lend(CannNumberOf(tensor.dtype()), tensor.dims()),
             .data = tensor.data()};
   }
   return true;

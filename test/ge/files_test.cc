@@ -113,6 +113,24 @@ TEST_F(GeFiles, AnotherModelsWeightsAreNotOverwritten) {
   EXPECT_THAT(Must(CompareModels(path, folder_ / "m.air")).differences, testing::IsEmpty());
 }
 
+TEST_F(GeFiles, AModelInACacheStillOpensAfterItIsRewrittenInPlace) {
+  folder_.Write("blobs/1", axes_);
+  Write(WithExternalAxes("w"), "blobs/2");
+  fs::create_symlink("blobs/1", folder_ / "w");
+  fs::create_symlink("blobs/2", folder_ / "m.air");
+  const auto model = Must(OpenModel(folder_ / "m.air"));
+  ASSERT_EQ(model->Save(folder_ / "m.air"), absl::OkStatus());
+  EXPECT_EQ(Must(OpenModel(folder_ / "m.air"))->Graphs().status(), absl::OkStatus());
+  EXPECT_EQ(Must(ReadFile(folder_ / "w.1")), axes_);
+}
+
+TEST_F(GeFiles, NoAirFileIsWrittenThatCannotBeRead) {
+  const auto model = Must(OpenModel(folder_.Write("a.txt", R"(graph { name: "caf\351" })")));
+  EXPECT_THAT(model->Save(folder_ / "a.air").ToString(), HasSubstr("not UTF-8"));
+  EXPECT_FALSE(fs::exists(folder_ / "a.air"));
+  EXPECT_EQ(model->Save(folder_ / "b.txt"), absl::OkStatus());
+}
+
 TEST_F(GeFiles, WeightsMustBeWholeAndInTheModelsFolder) {
   const fs::path outside = folder_.Write("w", axes_);
   folder_.Write("in/short", "1234");
@@ -173,6 +191,8 @@ TEST_F(GeFiles, WhatIsNoGraphIsRefused) {
               HasSubstr("line 2, column 13"));
   EXPECT_THAT(ErrorOf(folder_.Write("a.txt", "op {}\nop { type: 3 }")),
               HasSubstr("line 2, column 12"));
+  EXPECT_THAT(ErrorOf(folder_.Write("a.txt", "name: 'm'\nversion: 1\ngraf {}")),
+              HasSubstr("line 3"));
   std::string deep;
   for (int i = 0; i < 100000; ++i) deep += "attr { value { g { ";
   EXPECT_THAT(ErrorOf(folder_.Write("a.txt", deep)), HasSubstr("100"));

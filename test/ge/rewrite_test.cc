@@ -252,7 +252,7 @@ TEST(GeRewrite, ARoundingBeforeTheWeightStays) {
   g.Op("shifted", "Adds", {"mean"}, {{"value", 1e-6}});
   g.Op("rstd", "Rsqrt", {"shifted"});
   g.Op("normal", "Mul", {"wide", "rstd"});
-  g.Op("narrow", "Cast", {"normal"}, {{"dst_type", int64_t{ToGeType(DType::kF16)}}});
+  g.Op("narrow", "Cast", {"normal"}, {{"dst_type", int64_t{CannNumberOf(DType::kF16)}}});
   g.Op("y", "Mul", {"weight", "narrow"});
   g.Output({"y"});
   Fused fused = Fuse(g);

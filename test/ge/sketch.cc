@@ -44,7 +44,7 @@ OpDef& Sketch::Data(const std::string& name, const Ints& dims, DType dtype) {
   OpDef& op = Op(name, "Data", {""}, {{"index", int64_t{graph().input_size()}}});
   graph().add_input(Port(name));
   *op.mutable_output_desc(0) =
-      ge_file::WriteDesc({.dtype = ToGeType(dtype), .dims = dims, .inferred = true});
+      ge_file::WriteDesc({.dtype = CannNumberOf(dtype), .dims = dims, .inferred = true});
   return op;
 }
 

@@ -165,3 +165,19 @@ def test_damaged_bytes_never_crash_the_command(tmp_path):
         (tmp_path / "model.onnx").write_bytes(damaged)
         result = command("fuse", tmp_path / "model.onnx", "-o", tmp_path / "out.onnx")
         assert result.returncode in (0, 3), result.stderr
+
+
+@pytest.mark.parametrize(
+    ("constant", "call"),
+    [
+        ("float[0] c = {}", "OneHot(x, c, x)"),
+        ("int64[1] c = {0}", "GatherND<batch_dims = -7>(x, c)"),
+        ("int64 c = {0}", "SplitToSequence(x, c)"),
+        ("int64 c = {0}", "DepthToSpace<blocksize = 4294967296>(x)"),
+        ("float c = {1}", "LayerNormalization<axis = 2147483648>(x, c)"),
+    ],
+)
+def test_a_node_that_would_crash_onnxs_inference_stays(constant, call):
+    outputs = "y, mean" if call.startswith("LayerNorm") else "y"
+    model = parse(f"g (float[1,4,2,2] x) => (float y) <{constant}> {{ {outputs} = {call} }}")
+    assert fuse(model).model == model

@@ -56,7 +56,7 @@ def test_a_tile_and_an_axis():
 
 
 def test_a_platform_file(tmp_path):
-    ini = tmp_path / "board.ini"
+    ini = tmp_path / "board.INI"
     ini.write_text(
         "[version]\nSoC_version=Board\nNpuArch=2201\n"
         "[SoCInfo]\nai_core_cnt=3\n[AICoreSpec]\nub_size=32768\n"
@@ -79,6 +79,21 @@ def test_a_model_is_tiled_alike_before_and_after_fusing(tmp_path):
     assert len(nodes) == count > 0
     assert all(node["block_dim"] > 1 and node["ub_bytes"] <= 253952 for node in nodes)
     assert report(line, "examples/block.onnx")["nodes"] == nodes
+
+
+def test_a_ge_graph_is_tiled_with_the_shapes_that_the_pass_infers(tmp_path):
+    text = (ROOT / "examples/ge_rms_norm.txt").read_text().replace("[2, -1, 4]", "[2, 3, 4]")
+    transpose = """op {
+      name: "turned" type: "TransposeD" input: ["x:0"]
+      attr { key: "perm" value { list { i: [1, 0, 2] val_type: VT_LIST_INT } } }
+      output_desc { dtype: DT_FLOAT layout: "ND" }
+    }"""
+    text = text.replace('"x:0"', '"turned:0"').rstrip().removesuffix("}") + transpose + "}"
+    (tmp_path / "in.txt").write_text(text)
+    done = run("fuse --emit fused", tmp_path / "in.txt", "-o", tmp_path / "out.txt")
+    assert done.returncode == 0, done.stderr
+    (node,) = report("tile", tmp_path / "out.txt")["nodes"]
+    assert node["stages"][0]["work"] == {"rows": 6, "cols": 4}
 
 
 def test_extents_settle_shapes_that_symbols_cannot(tmp_path):

@@ -38,6 +38,7 @@ def test_explain_takes_a_path_or_a_model(load):
 
 def test_options_reach_the_command():
     assert fusewell.explain(SOFTMAX, disable=["softmax", "region"])["fused"] == []
+    assert fusewell.explain(SOFTMAX, disable={"softmax", "region"}, opset=None)["fused"] == []
     assert fusewell.explain(SOFTMAX)["fused"][0]["verified"]
     assert not fusewell.explain(SOFTMAX, verify=False)["fused"][0]["verified"]
     with pytest.raises(TypeError, match="emits"):

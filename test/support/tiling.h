@@ -11,6 +11,30 @@
 
 namespace fusewell::test {
 
+// Calls visit(first_row, first_col, Tile) for each tile of one core, in order.
+template <typename Visit>
+void ForEachTile(const Tiling& tiling, int64_t core, Visit visit) {
+  const Cut& loop = tiling.ShareOf(core).loop;
+  const auto visit_chunks = [&](int64_t row, int64_t height, int64_t first, int64_t count) {
+    for (int64_t chunk = first; chunk < first + count; ++chunk) {
+      visit(row, chunk * tiling.chunks.size, Tile{height, tiling.chunks.SizeOf(chunk)});
+    }
+  };
+  for (int64_t step = 0; step < loop.count; ++step) {
+    const int64_t unit = tiling.FirstUnitOf(core) + step * loop.size;
+    if (tiling.mode == Tiling::Mode::kFlat) {
+      visit(int64_t{0}, unit, Tile{1, loop.SizeOf(step)});
+    } else if (tiling.mode == Tiling::Mode::kSplit) {
+      const int64_t row = unit / tiling.segments.count * tiling.tile.rows;
+      const int64_t segment = unit % tiling.segments.count;
+      visit_chunks(row, std::min(tiling.tile.rows, tiling.rows - row),
+                   segment * tiling.segments.size, tiling.segments.SizeOf(segment));
+    } else {
+      visit_chunks(unit, loop.SizeOf(step), 0, tiling.chunks.count);
+    }
+  }
+}
+
 // The tiles are disjoint, fill the matrix, fit their buffers, and every core has some.
 inline void ExpectExactCover(const Tiling& tiling, int64_t rows, int64_t cols) {
   struct Placed {
@@ -21,8 +45,8 @@ inline void ExpectExactCover(const Tiling& tiling, int64_t rows, int64_t cols) {
   std::vector<Placed> tiles;
   for (int64_t core = 0; core < tiling.cores; ++core) {
     const size_t before = tiles.size();
-    tiling.ForEachTile(
-        core, [&](int64_t row, int64_t col, Tile tile) { tiles.push_back({row, col, tile}); });
+    ForEachTile(tiling, core,
+                [&](int64_t row, int64_t col, Tile tile) { tiles.push_back({row, col, tile}); });
     ASSERT_TRUE(tiles.size() > before || rows * cols == 0) << "core " << core << " is idle";
   }
   if (rows * cols == 0) return;

@@ -143,7 +143,7 @@ TEST(Tiler, CoversRandomWorkOnceWithinTheLimits) {
     }
     for (int64_t core = 0; core < tiling.cores; ++core) {
       bool first = true;
-      tiling.ForEachTile(core, [&](int64_t row, int64_t col, Tile /*tile*/) {
+      test::ForEachTile(tiling, core, [&](int64_t row, int64_t col, Tile /*tile*/) {
         EXPECT_EQ(col * bytes % 32, 0);
         if (std::exchange(first, false) && !platform.has_padded_copy) {
           EXPECT_EQ((row * work.cols + col) * bytes % 32, 0) << "two cores share a block";

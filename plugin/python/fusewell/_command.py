@@ -6,7 +6,7 @@ import json
 import os
 import subprocess
 import tempfile
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, TypedDict, Unpack, overload
@@ -30,23 +30,29 @@ class Options(TypedDict, total=False):
     emit: Literal["fused", "builtin"]
     opset: int
     platform: str
-    rules: StrPath | Sequence[StrPath]
-    disable: str | Sequence[str]
+    rules: StrPath | Iterable[StrPath]
+    disable: str | Iterable[str]
     elementwise: bool
     verify: bool
+
+
+def _text(value: object) -> str:
+    return os.fsdecode(value) if isinstance(value, os.PathLike) else str(value)
 
 
 def _flags(options: Options) -> Iterator[str]:
     for name, value in options.items():
         if name not in Options.__annotations__:
             raise TypeError(f"Fusewell has no option {name!r}")
+        if value is None:
+            continue
         if name in ("elementwise", "verify"):
             if not value:
                 yield f"--no-{name}"
-        elif isinstance(value, Sequence) and not isinstance(value, str):
-            yield from (f"--{name}={item}" for item in value)
+        elif isinstance(value, Iterable) and not isinstance(value, str):
+            yield from (f"--{name}={_text(item)}" for item in value)
         else:
-            yield f"--{name}={value}"
+            yield f"--{name}={_text(value)}"
 
 
 def _run(command: str, model: StrPath, options: Options, *flags: str) -> Report:

@@ -99,18 +99,17 @@ class Gatherer {
   void AddModel(const fs::path& path, bool in_all_types) {
     const std::string label = path.stem().string();
     const size_t first = ops_.size();
-    const Coverage coverage = Must(AddCustomOps(*FuseFile(path).model, ops_));
-    for (const Coverage::Unserved& node : coverage.unserved) {
+    for (const Unserved& node : AddCustomOps(Must(FusedNodesOf(*FuseFile(path).model)), ops_)) {
       absl::StrAppend(&refusals_, label, ": ", node.node, ": ", node.reason, "\n");
     }
     labels_.resize(ops_.size(), label);
     for (size_t i = first, end = ops_.size(); in_all_types && i < end; ++i) {
-      const std::string type = ops_[i].host.type;
+      const std::string op = ops_[i].host.type.substr(0, ops_[i].host.type.find('X'));
       const std::string text = ToText(ops_[i].regions[0].body);
       const std::string_view own = absl::StrContains(text, "f16") ? "f16" : "f32";
       for (const std::string_view other : {"f32", "f16", "bf16"}) {
         if (other == own) continue;
-        AddBody(absl::StrCat(label, ".", other), type, absl::StrReplaceAll(text, {{own, other}}));
+        AddBody(absl::StrCat(label, ".", other), op, absl::StrReplaceAll(text, {{own, other}}));
       }
     }
   }

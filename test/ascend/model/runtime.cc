@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <memory>
 
-#include "ops/registry.h"
+#include "ops/cann_types.h"
 #include "test/ascend/model/core.h"
 
 int ge::GetSizeByDataType(DataType type) { return SizeOf(fusewell::DTypeOfCannNumber(type)); }

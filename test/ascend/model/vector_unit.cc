@@ -5,7 +5,8 @@
 #include <cstring>
 #include <tuple>
 
-#include "ops/registry.h"
+#include "graph/tensor.h"
+#include "ops/cann_types.h"
 #include "test/ascend/model/core.h"
 
 namespace npu {
