@@ -49,6 +49,10 @@ class ExplainCommand : public Command {
         PrintField("nodes", WrapList(group.nodes, kValueWidth), kLabelWidth);
       PrintLine();
     }
+    for (const LeftGroup& group : fusion.report.retried) {
+      PrintLine(RetriedSentence(group));
+      PrintLine();
+    }
     PrintLine(absl::StrCat(Headline(fusion), " ", LeftText(fusion.report), "."));
     return Exit::kSuccess;
   }

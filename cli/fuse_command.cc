@@ -48,6 +48,7 @@ class FuseCommand : public Command {
     for (const LeftGroup& group : fusion.report.left) {
       if (group.failed_verification) LogWarning(Sentence(group));
     }
+    for (const LeftGroup& group : fusion.report.retried) LogWarning(RetriedSentence(group));
     if (IsStandardOutput(output_)) return Exit::kSuccess;  // A report would damage the model.
     if (json_) {
       PrintJson(ToJson(fusion));

@@ -82,6 +82,9 @@ absl::StatusOr<std::string> GoldenText(const Case& test) {
   for (const LeftGroup& group : fusion.report.left) {
     absl::StrAppend(&text, "# ", Printable(Sentence(group)), "\n");
   }
+  for (const LeftGroup& group : fusion.report.retried) {
+    absl::StrAppend(&text, "# ", Printable(RetriedSentence(group)), "\n");
+  }
   return text + fusion.model->ToText();
 }
 

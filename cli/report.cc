@@ -53,6 +53,13 @@ std::string VerifiedText(const std::vector<FusedGroup>& groups) {
   return verified == 1 ? "verified" : "all verified";
 }
 
+std::string Because(const LeftGroup& group, std::string_view outcome) {
+  const size_t others = group.nodes.size() - 1;
+  return absl::StrCat(group.op, " '", group.nodes.front(), "'",
+                      others == 0 ? " was " : absl::StrCat(" and ", others, " more were "), outcome,
+                      " because ", group.reason, ".");
+}
+
 }  // namespace
 
 std::string LeftText(const Report& report) {
@@ -78,12 +85,8 @@ std::string Title(const FusedGroup& group) {
   return absl::StrCat(group.instances.size(), " x ", group.meaning, " -> ", group.op);
 }
 
-std::string Sentence(const LeftGroup& group) {
-  const size_t others = group.nodes.size() - 1;
-  return absl::StrCat(group.op, " '", group.nodes.front(), "'",
-                      others == 0 ? " was" : absl::StrCat(" and ", others, " more were"),
-                      " left because ", group.reason, ".");
-}
+std::string Sentence(const LeftGroup& group) { return Because(group, "left"); }
+std::string RetriedSentence(const LeftGroup& group) { return Because(group, "fused another way"); }
 
 absl::Status BindDims(const std::vector<std::string>& dims, Report& report) {
   std::set<std::string> symbols;
@@ -126,7 +129,8 @@ Json::Object ToJson(const Fusion& fusion) {
   return {{"nodes_before", fusion.nodes_before},
           {"nodes_after", fusion.nodes_after},
           {"fused", ToJson(fusion.report.fused)},
-          {"left", ToJson(fusion.report.left)}};
+          {"left", ToJson(fusion.report.left)},
+          {"retried", ToJson(fusion.report.retried)}};
 }
 
 }  // namespace fusewell::cli

@@ -19,6 +19,8 @@ std::string LeftText(const Report& report);
 std::string Title(const FusedGroup& group);
 // "Softmax 'a' and 5 more were left because ...."
 std::string Sentence(const LeftGroup& group);
+// The same for a group of Report::retried.
+std::string RetriedSentence(const LeftGroup& group);
 
 // Puts the extents that `--dim` gives into the traffic figures.
 absl::Status BindDims(const std::vector<std::string>& dims, Report& report);

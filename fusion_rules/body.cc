@@ -8,26 +8,35 @@
 namespace fusewell {
 namespace {
 
+// Finds what a set of nodes reads: a body's inputs and its support.
 class Cutter {
  public:
   Cutter(const Imported& imported, Nodes nodes) : imported_(imported), nodes_(nodes) {}
 
+  Body Run() && {
+    for (const int node : nodes_) Read(node);
+    // A constant that one node leaves out and another reads is an input.
+    std::erase_if(body_.support, [&](int node) {
+      return std::ranges::any_of(
+          body_.inputs, [&](int value) { return imported_.values[value].producer == node; });
+    });
+    return std::move(body_);
+  }
+
+ private:
   void Read(int node) {
     for (const int value : imported_.nodes[node].inputs) {
       const ImportedValue& info = imported_.values[value];
       if (absl::c_linear_search(nodes_, info.producer)) continue;
       if (!info.folded && !IsUnusedConstant(node, info.primitive)) {
-        if (!absl::c_linear_search(body.inputs, value)) body.inputs.push_back(value);
-      } else if (info.producer != kAbsent && !absl::c_linear_search(body.support, info.producer)) {
+        if (!absl::c_linear_search(body_.inputs, value)) body_.inputs.push_back(value);
+      } else if (info.producer != kAbsent && !absl::c_linear_search(body_.support, info.producer)) {
         Read(info.producer);  // The importer has bounded the depth.
-        body.support.push_back(info.producer);
+        body_.support.push_back(info.producer);
       }
     }
   }
 
-  Body body;
-
- private:
   // Such as a scale of ones, which the node's formula leaves out.
   bool IsUnusedConstant(int node, ValueId value) const {
     if (imported_.graph[value].op != Op::kConstant) return false;
@@ -39,6 +48,7 @@ class Cutter {
 
   const Imported& imported_;
   Nodes nodes_;
+  Body body_;
 };
 
 void AppendNumber(std::string& key, int64_t number) {
@@ -63,21 +73,14 @@ ValueId Body::ValueOf(const Imported& imported, int host_value) const {
 
 Body CutOut(const Dataflow& flow, Nodes nodes, Results results) {
   const Imported& imported = flow.imported();
-  Cutter cutter(imported, nodes);
-  Body& body = cutter.body;
+  Body body = Cutter(imported, nodes).Run();
   for (const int node : nodes) {
-    cutter.Read(node);
     for (const int value : flow.host().nodes[node].outputs) {
       if (value != kAbsent && (results == Results::kAll || flow.IsReadOutside(value, nodes))) {
         body.outputs.push_back(value);
       }
     }
   }
-  // A constant that one node leaves out and another reads is an input.
-  std::erase_if(body.support, [&](int node) {
-    return std::ranges::any_of(body.inputs,
-                               [&](int value) { return imported.values[value].producer == node; });
-  });
   const auto primitives = [&](const std::vector<int>& values) {
     std::vector<ValueId> ids;
     ids.reserve(values.size());
@@ -86,7 +89,11 @@ Body CutOut(const Dataflow& flow, Nodes nodes, Results results) {
   };
   body.graph =
       imported.graph.Extract(primitives(body.inputs), primitives(body.outputs), &body.origins);
-  return std::move(body);
+  return body;
+}
+
+std::vector<int> SupportOf(const Imported& imported, Nodes nodes) {
+  return Cutter(imported, nodes).Run().support;
 }
 
 std::optional<Graph> GuessRanks(const Graph& graph) {

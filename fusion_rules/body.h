@@ -25,6 +25,8 @@ enum class Results : uint8_t { kAll, kReadOutside };
 
 // `nodes` are in order.
 Body CutOut(const Dataflow& flow, Nodes nodes, Results results);
+// Body::support alone.
+std::vector<int> SupportOf(const Imported& imported, Nodes nodes);
 
 // If an input's rank is unknown: the same graph, node for node, with a rank at which it is valid.
 // That is good for choosing what to fuse, since a fused op runs on whatever shapes arrive. It

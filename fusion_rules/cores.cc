@@ -4,7 +4,8 @@
 #include <deque>
 #include <functional>
 
-#include "fusion_rules/regions.h"
+#include "fusion_rules/reading.h"
+#include "graph/axes.h"
 #include "graph/formulas.h"
 
 namespace fusewell {

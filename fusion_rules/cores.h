@@ -9,7 +9,7 @@
 // Everything else stays exactly as written.
 #pragma once
 
-#include "fusion_rules/reading.h"
+#include "fusion_rules/region.h"
 
 namespace fusewell {
 

@@ -1,7 +1,6 @@
-// Writes the host nodes for a rule that fits, and says what they compute.
+// Writes the host nodes for a rule that fits.
 #pragma once
 
-#include <utility>
 #include <vector>
 
 #include "fusion_rules/dialect.h"
@@ -19,15 +18,5 @@ struct Emission {
 // A refusal comes from the rule's guard.
 OrRefusal<Emission> EmitRule(const Site& site, const Pattern& pattern, const Match& match,
                              const Fit& fit, const Dialect& dialect);
-
-// The outputs that the op takes over: as the region computes them, and as the emitted nodes do.
-// Where the dialect does not know the op, the rule's formula stands for it.
-OrRefusal<std::pair<Graph, Graph>> BeforeAndAfter(const Site& site, const Pattern& pattern,
-                                                  const Match& match, const Fit& fit,
-                                                  const Emission& emission, const Dialect& dialect);
-
-// Whether `after` keeps each narrowing cast that `before` computes on, and adds none to arithmetic
-// that was all in fp32.
-bool RoundsAlike(const Graph& before, const Graph& after);
 
 }  // namespace fusewell

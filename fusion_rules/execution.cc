@@ -3,32 +3,22 @@
 #include <algorithm>
 
 #include "fusion_rules/expansion.h"
-#include "fusion_rules/import.h"
+#include "fusion_rules/order.h"
+#include "graph/declared.h"
 #include "ops/reference.h"
 
 namespace fusewell {
 namespace {
-
-// Binds each symbol to the first extent that it meets.
-bool Fits(const Type& declared, const Tensor& tensor, Bindings& bindings) {
-  if (declared.dtype != tensor.dtype()) return false;
-  if (!declared.shape) return true;
-  if (declared.shape->size() != tensor.dims().size()) return false;
-  for (size_t axis = 0; axis < tensor.dims().size(); ++axis) {
-    const Expr& dim = (*declared.shape)[axis];
-    const int64_t extent = tensor.dims()[axis];
-    if (const std::optional<std::string> symbol = dim.symbol()) bindings.emplace(*symbol, extent);
-    if (dim.Evaluate(bindings).value_or(extent) != extent) return false;
-  }
-  return true;
-}
 
 absl::Status CheckInputs(const HostGraph& host, const std::vector<Tensor>& inputs) {
   FW_ASSERT(inputs.size() == host.inputs.size());
   Bindings bindings;
   for (size_t i = 0; i < inputs.size(); ++i) {
     const HostValue& input = host.values[host.inputs[i]];
-    if (Fits(input.type, inputs[i], bindings)) continue;
+    if (input.type.dtype == inputs[i].dtype() &&
+        IsAsDeclared(input.type.shape, inputs[i].dims(), bindings)) {
+      continue;
+    }
     std::string where;
     for (const Expr& dim : input.type.shape.value_or(Shape{})) {
       const auto bound = bindings.find(dim.symbol().value_or(""));

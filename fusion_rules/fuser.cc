@@ -3,6 +3,7 @@
 #include "absl/strings/str_join.h"
 #include "fusion_rules/cores.h"
 #include "fusion_rules/meanings.h"
+#include "fusion_rules/traffic.h"
 #include "fusion_rules/verify.h"
 #include "graph/text.h"
 #include "ops/fused_node.h"
@@ -26,6 +27,7 @@ void Fuser::Rewrite(Ledger& ledger, Nodes nodes) {
   Replacement replacement{.nodes = {nodes.begin(), nodes.end()},
                           .support = std::move(body.support),
                           .emitted = {plan.node},
+                          .written = plan.written,
                           .group = plan.group};
   HostNode& node = replacement.emitted[0];
   node.name = ledger.flow().host().nodes[nodes.back()].name;
@@ -67,7 +69,7 @@ std::variant<Fuser::Plan, Verdict> Fuser::MakePlan(Ledger& ledger, Nodes nodes,
   const std::string program = EncodeProgram(fused);
   if (!DecodeProgram(program).ok()) return Verdict{"its formula cannot be stored without shapes"};
 
-  FusedGroup group = Describe(ledger.flow(), nodes, body, ranked);
+  FusedGroup group = TrafficOf(ledger.flow(), nodes, body, ranked);
   group.op = FusedOpOf(cored, meanings);
   group.meaning = absl::StrJoin(meanings, " + ");
   group.formula = ToText(fused);
@@ -81,7 +83,9 @@ std::variant<Fuser::Plan, Verdict> Fuser::MakePlan(Ledger& ledger, Nodes nodes,
       return Verdict{refusal->reason};
   }
   ledger.report().fused.push_back(std::move(group));
-  return Plan{std::move(node), static_cast<int>(ledger.report().fused.size()) - 1};
+  const bool is_as_written = program == EncodeProgram(body.graph);
+  return Plan{std::move(node), is_as_written ? nullptr : std::make_shared<const Graph>(body.graph),
+              static_cast<int>(ledger.report().fused.size()) - 1};
 }
 
 }  // namespace fusewell

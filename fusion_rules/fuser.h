@@ -1,10 +1,12 @@
 // Replaces a region by one fused node.
 #pragma once
 
+#include <memory>
 #include <string>
 #include <variant>
 
 #include "absl/container/node_hash_map.h"
+#include "fusion_rules/body.h"
 #include "fusion_rules/ledger.h"
 #include "fusion_rules/pass.h"
 
@@ -21,6 +23,7 @@ class Fuser {
  private:
   struct Plan {
     HostNode node;  // Without its name, inputs and outputs.
+    std::shared_ptr<const Graph> written;
     int group;
   };
 

@@ -1,10 +1,10 @@
-// Grows a region from a seed, along the edges of the host graph.
+#include "fusion_rules/grow.h"
 
 #include <algorithm>
 #include <queue>
 
 #include "absl/algorithm/container.h"
-#include "fusion_rules/regions.h"
+#include "graph/axes.h"
 
 namespace fusewell {
 namespace {
@@ -128,17 +128,5 @@ class Grower {
 }  // namespace
 
 std::vector<int> Grow(Dataflow& flow, int seed) { return Grower(flow, seed).Run(); }
-
-std::optional<Expr> RowLength(const Graph& graph, ValueId reduction) {
-  const Node& node = graph[reduction];
-  const std::optional<Shape>& shape = graph[node.args[0]].type.shape;
-  if (!shape) return std::nullopt;
-  const absl::StatusOr<Ints> axes = NormalizeAxes(node.axes, std::ssize(*shape));
-  if (!axes.ok()) return std::nullopt;
-  if (axes->empty()) return ElementCount(*shape);
-  Expr length = 1;
-  for (const int64_t axis : *axes) length = length * (*shape)[axis];
-  return length;
-}
 
 }  // namespace fusewell

@@ -1,10 +1,11 @@
 #include "fusion_rules/import.h"
 
 #include <algorithm>
-#include <numeric>
 
+#include "fusion_rules/expansion.h"
+#include "fusion_rules/order.h"
+#include "graph/axes.h"
 #include "ops/computable.h"
-#include "ops/fused_node.h"
 #include "ops/loop_nest.h"
 
 namespace fusewell {
@@ -14,38 +15,6 @@ namespace {
 constexpr size_t kMaxSources = 8;
 constexpr int kMaxCone = 1024;
 
-bool IsFusedNode(const HostNode& node) {
-  return IsFusedOp(node.op) && node.attributes.contains(kProgramAttribute);
-}
-
-OrRefusal<std::vector<ValueId>> ExpandFused(const HostNode& node,
-                                            absl::Span<const ValueId> operands, Graph& graph) {
-  const auto* text = std::get_if<std::string>(&node.attributes.find(kProgramAttribute)->second);
-  if (text == nullptr) return Refuse("its program attribute is not a string");
-  const absl::StatusOr<Graph> body = DecodeProgram(*text);
-  if (!body.ok()) return Refuse(body.status().message());
-  if (std::ranges::count(operands, -1) != 0) return Refuse("one of its inputs is missing");
-  absl::StatusOr<std::vector<ValueId>> results = graph.Inline(*body, operands);
-  if (!results.ok()) return Refuse(results.status().message());
-  return *std::move(results);
-}
-
-OrRefusal<std::vector<ValueId>> ExpandByDialect(const HostGraph& host, const HostNode& node,
-                                                const Dialect& dialect,
-                                                absl::Span<const ValueId> operands, Graph& graph) {
-  Builder builder(graph);
-  absl::InlinedVector<std::optional<Val>, 4> args;
-  for (const ValueId id : operands) {
-    args.push_back(id < 0 ? std::nullopt : std::optional(builder[id]));
-  }
-  const OrRefusal<std::vector<Val>> values = dialect.Expand(host, node, args, builder);
-  if (!values) return values.refusal();
-  if (!builder.status().ok()) return Refuse(builder.status().message());
-  std::vector<ValueId> results;
-  for (const Val value : *values) results.push_back(value.is_number() ? -1 : value.id());
-  return results;
-}
-
 // One reduction that equals `outer` of `inner`.
 std::optional<Node> Merged(const Graph& graph, const Node& inner, const Node& outer) {
   if (inner.op != outer.op || inner.keep != outer.keep || inner.axes.empty()) return std::nullopt;
@@ -54,8 +23,7 @@ std::optional<Node> Merged(const Graph& graph, const Node& inner, const Node& ou
   const int64_t rank = std::ssize(*shape);
   Node merged = inner;
   merged.axes = NormalizeAxes(inner.axes, rank).value();
-  Ints remaining(rank);
-  std::iota(remaining.begin(), remaining.end(), 0);
+  Ints remaining = AxesBetween(0, rank);
   std::erase_if(remaining, [&](int64_t axis) {
     return !inner.keep && std::ranges::binary_search(merged.axes, axis);
   });
@@ -97,8 +65,7 @@ class Importer {
     result.inputs = Present(node.inputs);
     const bool tied = awaited_[index] || !node.after.empty();
     result.removable = !tied && node.pinned.empty();
-    const auto is_constant = [&](int value) { return host_.values[value].is_constant; };
-    if (!outputs.empty() && std::ranges::all_of(outputs, is_constant) && node.after.empty()) {
+    if (IsConstantNode(host_, node) && node.after.empty()) {
       result.standing = Standing::kSupport;
       for (const int value : outputs) AddSource(value);
       return;
@@ -294,25 +261,6 @@ class Importer {
 
 }  // namespace
 
-OrRefusal<std::vector<ValueId>> ExpandNode(const HostGraph& host, const HostNode& node,
-                                           const Dialect& dialect,
-                                           absl::Span<const ValueId> operands, Graph& graph) {
-  const ValueId first = graph.size();
-  OrRefusal<std::vector<ValueId>> results =
-      IsFusedNode(node) ? ExpandFused(node, operands, graph)
-                        : ExpandByDialect(host, node, dialect, operands, graph);
-  if (results && results->size() != node.outputs.size()) {
-    results = Refuse("it has ", node.outputs.size(), " outputs, not ", results->size());
-  }
-  for (size_t i = 0; results && i < node.outputs.size(); ++i) {
-    if (node.outputs[i] != kAbsent && (*results)[i] < 0) {
-      results = Refuse("Fusewell has no formula for its output ", i);
-    }
-  }
-  if (!results) graph.Truncate(first);
-  return results;
-}
-
 absl::StatusOr<Imported> Import(const HostGraph& host, const Dialect& dialect,
                                 const std::vector<std::string>& keeps) {
   Imported result{.host = &host};
@@ -322,14 +270,6 @@ absl::StatusOr<Imported> Import(const HostGraph& host, const Dialect& dialect,
     importer.Add(node, keeps.empty() ? std::string_view() : keeps[node]);
   }
   return result;
-}
-
-const std::string& NameOf(const HostGraph& host, int node) {
-  const HostNode& named = host.nodes[node];
-  if (!named.name.empty() || named.outputs.empty() || named.outputs[0] == kAbsent) {
-    return named.name;
-  }
-  return host.values[named.outputs[0]].name;
 }
 
 }  // namespace fusewell

@@ -13,20 +13,6 @@
 
 namespace fusewell {
 
-// The host's nodes, each after all that it depends on, and as close to its first reader as can be.
-// Fails on a cycle, or on a value with two producers.
-absl::StatusOr<std::vector<int>> TopologicalOrder(const HostGraph& host);
-
-// The same, but a graph that is sorted already keeps its order.
-absl::StatusOr<std::vector<int>> StableOrder(const HostGraph& host);
-
-// One node's meaning. Unlike Dialect::Expand it also reads Fusewell's fused nodes, and it turns an
-// error in the builder into a refusal. Nothing is added to `graph` on a refusal.
-// `operands` has one entry per node input, -1 for an absent one.
-OrRefusal<std::vector<ValueId>> ExpandNode(const HostGraph& host, const HostNode& node,
-                                           const Dialect& dialect,
-                                           absl::Span<const ValueId> operands, Graph& graph);
-
 using Indices = absl::InlinedVector<int, 4>;  // Of host nodes or of host values.
 
 enum class Standing : uint8_t {
@@ -68,8 +54,5 @@ struct Imported {
 // `keeps` is as Dialect::HostKeeps returns it.
 absl::StatusOr<Imported> Import(const HostGraph& host, const Dialect& dialect,
                                 const std::vector<std::string>& keeps = {});
-
-// What a message calls a node: its name, or that of its first result.
-const std::string& NameOf(const HostGraph& host, int node);
 
 }  // namespace fusewell

@@ -3,15 +3,10 @@
 #include <algorithm>
 
 #include "absl/algorithm/container.h"
+#include "graph/axes.h"
 
 namespace fusewell {
 namespace {
-
-Ints Between(int64_t first, int64_t end) {
-  Ints axes;
-  for (int64_t axis = first; axis < end; ++axis) axes.push_back(axis);
-  return axes;
-}
 
 std::string_view Describe(Axes axes) {
   constexpr std::string_view kPhrases[] = {"whole axes",         "one axis",
@@ -55,15 +50,15 @@ OrRefusal<Layout> Layout::Of(const Region& region, ValueId subject, Axes wanted,
 std::vector<Ints> Layout::Candidates(Axes wanted, const Ints& written) const {
   std::vector<Ints> candidates;
   if (wanted == Axes::kAny) {
-    Ints reduced = Between(0, rank());
+    Ints reduced = AxesBetween(0, rank());
     std::erase_if(reduced, [&](int64_t i) { return dims_[i].empty() || !IsReduced(dims_[i][0]); });
-    candidates = {written, reduced, Between(0, rank())};
+    candidates = {written, reduced, AxesBetween(0, rank())};
   }
   for (int64_t axis = rank() - 1; axis >= 0; --axis) {
     if (wanted == Axes::kOne || (wanted == Axes::kLast && axis == rank() - 1)) {
       candidates.push_back({axis});
     } else if (wanted == Axes::kTrailing || (wanted == Axes::kSpatial && axis == 2)) {
-      candidates.push_back(Between(axis, rank()));
+      candidates.push_back(AxesBetween(axis, rank()));
     }
   }
   std::ranges::stable_partition(candidates, [&](const Ints& axes) { return axes == written; });
@@ -83,7 +78,7 @@ bool Layout::ReducesExactly(const Ints& axes) const {
 bool Layout::SplitsChannels(ValueId reduction) {
   const auto is_reduced = [&](int loop) { return IsReduced(loop); };
   if (rank() < 3 || absl::c_any_of(dims_[0], is_reduced) ||
-      !absl::c_all_of(LoopsOf(Between(2, rank())), is_reduced)) {
+      !absl::c_all_of(LoopsOf(AxesBetween(2, rank())), is_reduced)) {
     return false;
   }
   const auto first_reduced = absl::c_find_if(dims_[1], is_reduced);
@@ -100,7 +95,7 @@ bool Layout::SplitsChannels(ValueId reduction) {
     return false;
   }
   groups_ = groups.constant().value_or(0);
-  axes_ = Between(1, rank());
+  axes_ = AxesBetween(1, rank());
   return true;
 }
 
@@ -111,7 +106,7 @@ Ints Layout::axes() const {
 }
 
 Ints Layout::OtherAxes(Role role) const {
-  Ints others = Between(0, rank());
+  Ints others = AxesBetween(0, rank());
   std::erase_if(others, [&](int64_t axis) {
     return role == Role::kPerChannel ? axis == 1 : absl::c_linear_search(axes_, axis);
   });

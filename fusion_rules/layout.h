@@ -3,7 +3,7 @@
 
 #include <optional>
 
-#include "fusion_rules/reading.h"
+#include "fusion_rules/region.h"
 #include "fusion_rules/rule.h"
 
 namespace fusewell {

@@ -3,55 +3,29 @@
 #include <algorithm>
 
 #include "absl/algorithm/container.h"
-#include "ops/loop_nest.h"
 
 namespace fusewell {
 namespace {
 
-Expr BytesOf(const Node& node) {
-  if (node.is_static && node.op != Op::kConstant) return 0;
-  return node.type.shape && !IsUniform(node)
-             ? ElementCount(*node.type.shape) * SizeOf(node.type.dtype)
-             : 0;
-}
-
-// A reshape or the like only renames memory.
-bool MovesData(const Imported& imported, int node) {
-  for (ValueId id = imported.nodes[node].first; id < imported.nodes[node].end; ++id) {
-    const Node& step = imported.graph[id];
-    const bool renames = step.op == Op::kReshape || step.op == Op::kSqueeze ||
-                         step.op == Op::kUnsqueeze ||
-                         (step.op == Op::kCast && step.type == imported.graph[step.args[0]].type);
-    if (!renames && !step.is_static) return true;
+// Adds nodes to one of a report's lists.
+class GroupsByReason {
+ public:
+  explicit GroupsByReason(std::vector<LeftGroup>& groups) : groups_(groups) {
+    for (size_t i = 0; i < groups.size(); ++i) indices_[{groups[i].op, groups[i].reason}] = i;
   }
-  return false;
-}
+
+  void Add(const std::string& op, const Verdict& verdict, const std::string& node) {
+    const auto [at, added] = indices_.emplace(std::pair(op, verdict.reason), groups_.size());
+    if (added) groups_.push_back({op, verdict.reason, verdict.failed_verification});
+    groups_[at->second].nodes.push_back(node);
+  }
+
+ private:
+  std::vector<LeftGroup>& groups_;
+  std::map<std::pair<std::string, std::string>, size_t> indices_;
+};
 
 }  // namespace
-
-FusedGroup Describe(const Dataflow& flow, Nodes nodes, const Body& body, const Graph& graph) {
-  const Imported& imported = flow.imported();
-  FusedGroup group;
-  std::vector<int> streamed;
-  for (const int node : nodes) {
-    const HostNode& host = flow.host().nodes[node];
-    Indices touched = imported.nodes[node].inputs;
-    touched.insert(touched.end(), host.outputs.begin(), host.outputs.end());
-    std::ranges::sort(touched);
-    touched.erase(std::unique(touched.begin(), touched.end()), touched.end());
-    for (const int value : touched) {
-      const ValueId id = value == kAbsent ? -1 : body.ValueOf(imported, value);
-      if (id < 0) continue;
-      if (MovesData(imported, node)) group.bytes_before = group.bytes_before + BytesOf(graph[id]);
-      const bool crosses =
-          absl::c_linear_search(body.inputs, value) || absl::c_linear_search(body.outputs, value);
-      if (!crosses || absl::c_linear_search(streamed, value)) continue;
-      streamed.push_back(value);
-      group.bytes_after = group.bytes_after + BytesOf(graph[id]);
-    }
-  }
-  return group;
-}
 
 int Ledger::AddValue(HostValue value) {
   const std::vector<HostValue>& values = flow_.host().values;
@@ -99,22 +73,21 @@ void Ledger::Forget(int node) {
 }
 
 void Ledger::ReportLeft(const Dialect& dialect, const std::vector<bool>& gone) {
-  std::map<std::pair<std::string, std::string>, size_t> groups;
-  for (const LeftGroup& group : report_.left) {
-    groups.emplace(std::pair(group.op, group.reason), &group - report_.left.data());
-  }
+  GroupsByReason left(report_.left);
+  GroupsByReason retried(report_.retried);
   for (const int node : flow_.imported().order) {
     const HostNode& host = flow_.host().nodes[node];
-    const auto found = verdicts_.find(node);
-    const bool judged = found != verdicts_.end();
-    // A rewrite that failed is reported even if another has taken its place.
-    const bool failed = judged && found->second.failed_verification;
-    if (!failed && (gone[node] || (!judged && !dialect.Reduces(host)))) continue;
-    std::string reason = judged ? found->second.reason : flow_.imported().nodes[node].reason;
-    if (reason.empty()) reason = "it reduces no axis";
-    const auto [at, added] = groups.emplace(std::pair(host.op, reason), report_.left.size());
-    if (added) report_.left.push_back({host.op, std::move(reason), failed});
-    report_.left[at->second].nodes.push_back(NameOf(flow_.host(), node));
+    const std::string& name = NameOf(flow_.host(), node);
+    if (const auto found = verdicts_.find(node); found != verdicts_.end()) {
+      if (!gone[node]) {
+        left.Add(host.op, found->second, name);
+      } else if (found->second.failed_verification) {
+        retried.Add(host.op, found->second, name);
+      }
+    } else if (!gone[node] && dialect.Reduces(host)) {
+      const std::string& reason = flow_.imported().nodes[node].reason;
+      left.Add(host.op, {reason.empty() ? "it reduces no axis" : reason}, name);
+    }
   }
 }
 

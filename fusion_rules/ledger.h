@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "absl/container/flat_hash_set.h"
-#include "fusion_rules/body.h"
+#include "fusion_rules/dataflow.h"
 #include "fusion_rules/patch.h"
 #include "fusion_rules/report.h"
 
@@ -17,10 +17,6 @@ struct Verdict {
   std::string reason;
   bool failed_verification = false;
 };
-
-// A report's entry for a body that replaces `nodes`, with no instances yet. `graph` is the body's,
-// with ranks.
-FusedGroup Describe(const Dataflow& flow, Nodes nodes, const Body& body, const Graph& graph);
 
 class Ledger {
  public:

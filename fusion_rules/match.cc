@@ -21,12 +21,7 @@ class Search {
         reading_(reading),
         known_atoms_(reading.known_atoms()),
         forms_(formula_.size()),
-        needed_(formula_.size()),
         bindings_(formula_.inputs().size()) {
-    needed_[formula_.outputs()[0]] = true;
-    for (ValueId id = formula_.size() - 1; id >= 0; --id) {
-      for (const ValueId arg : formula_[id].args) needed_[arg] = needed_[arg] || needed_[id];
-    }
     for (const double number : reading.numbers()) AddNumber(number);
     for (const double number : reading.numbers()) AddNumber(1 / number);
     for (const double number : reading.group_constants()) AddNumber(number);
@@ -52,7 +47,8 @@ class Search {
         if (arg < std::ssize(bindings_) && !bindings_[arg]) return Bind(arg, id);
       }
       forms_[id] = Evaluate(formula_[id]);
-      if (needed_[id] && reading_.algebra().HasLastingAtomSince(forms_[id], known_atoms_)) return;
+      if (pattern_.needed[id] && reading_.algebra().HasLastingAtomSince(forms_[id], known_atoms_))
+        return;
     }
     Collect();
   }
@@ -101,8 +97,7 @@ class Search {
   bool HasPolicy(const EdgePolicy& source) {
     EdgePolicy own;
     for (ValueId id = 0; id < formula_.size(); ++id) {
-      const Node& node = formula_[id];
-      if (needed_[id] && !node.args.empty()) reading_.Note(node, forms_[node.args[0]], own);
+      if (pattern_.needed[id]) reading_.Note(formula_[id], forms_, own);
     }
     const auto agree = [&](const Form& theirs, const Form& ours) {
       return Same(theirs, ours) || Same(Algebra::Sub(theirs, reading_.FiniteMax(theirs)), ours);
@@ -138,7 +133,6 @@ class Search {
   Reading& reading_;
   int known_atoms_;
   std::vector<Form> forms_;
-  std::vector<bool> needed_;  // By the first output.
   std::vector<std::optional<Binding>> bindings_;
   std::vector<double> numbers_;
   std::vector<Match> matches_;

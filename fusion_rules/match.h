@@ -3,22 +3,10 @@
 
 #include <vector>
 
-#include "absl/status/statusor.h"
 #include "fusion_rules/reading.h"
 #include "fusion_rules/rule.h"
 
 namespace fusewell {
-
-// A rule with its formula parsed.
-struct Pattern {
-  // Checks the formula, the operands and the outputs.
-  static absl::StatusOr<Pattern> Of(Rule rule);
-
-  Rule rule;
-  Graph graph;  // Its inputs and outputs are the rule's operands and outputs.
-  bool reduces = false;
-  std::vector<bool> statistics;  // For each output, whether it is one number per row.
-};
 
 // What an operand stands for: an original value of the region, or else a number.
 struct Binding {
@@ -39,8 +27,5 @@ struct Match {
 
 // Every match whose first operand is the reading's subject.
 std::vector<Match> FindMatches(const Pattern& pattern, Reading& reading);
-
-// "y:f32" as {"y", f32}.
-std::pair<std::string_view, std::optional<DType>> ParseOutput(std::string_view output);
 
 }  // namespace fusewell

@@ -10,62 +10,55 @@
 namespace fusewell {
 namespace {
 
-struct Meaning {
-  std::string_view name;
-  std::string_view formula;
-};
-
-// The larger formulas first: each hides the smaller ones that it is made of. x is the subject. The
-// scale g and the bias b may be left out, and so may eps and the factor c.
-constexpr Meaning kMeanings[] = {
-    {"log_softmax", "log_softmax(x * c)"},
-    {"softmax", "softmax(x * c) * g"},
-    {"logsumexp", "log_sum_exp(x * c)"},
-    {"layer_norm", "(x - mean(x)) / sqrt(variance(x) + eps) * g + b"},
-    {"std", "sqrt(variance(x) + eps)"},
-    {"std", "sqrt(variance(x) * count(x) / (count(x) - 1) + eps)"},
-    {"variance", "variance(x)"},
-    {"rms_norm", "x / sqrt(mean(x * x) + eps) * g"},
-    {"rms_norm", "x / (sqrt(mean(x * x)) + eps) * g"},
-    {"l2_norm", "x / sqrt(sum(x * x) + eps) * g"},
-    {"l2_norm", "x / sqrt(maximum(sum(x * x), eps)) * g"},
-    {"l2_norm", "sqrt(sum(x * x))"},
-    {"logaddexp", "log_add_exp(x, z)"},
-    {"logaddexp", "maximum(x, z) + log1p(exp(-abs(x - z)))"},
-    {"logaddexp", "where(is_nan(x - z), x + z, maximum(x, z) + log1p(exp(-abs(x - z))))"},
-    {"logaddexp", "log(exp(x) + exp(z))"},
-    {"atan_grad", "z / (1 + x * x)"},
-    {"gelu", "0.5 * x * (1 + erf(x / sqrt(2))) * g"},
-    {"gelu", "0.5 * x * (1 + tanh(0.7978845608028654 * (x + 0.044715 * x^3))) * g"},
-    {"silu", "x * sigmoid(x) * g"},
-};
-
 constexpr std::string_view kGroupNorm = "group_norm";
 constexpr std::string_view kInstanceNorm = "instance_norm";
 
-const std::vector<Pattern>& Patterns() {
-  static const std::vector<Pattern> patterns = [] {
-    const Operand optional[] = {{"c", Role::kScalar, 1},
-                                {"eps", Role::kBroadcast, 0},
-                                {"g", Role::kBroadcast, 1},
-                                {"b", Role::kBroadcast, 0},
-                                {"z", Role::kFull}};
-    std::vector<Pattern> result;
-    for (const Meaning& meaning : kMeanings) {
-      Rule rule{.formula = absl::StrCat("y = ", meaning.formula, " "),
-                .operands = {{"x"}},
-                .outputs = {"y"}};
-      for (const Operand& operand : optional) {
-        const auto has = [&](std::string_view before, std::string_view after) {
-          return rule.formula.find(absl::StrCat(before, operand.name, after)) != std::string::npos;
-        };
-        if (has(" ", " ") || has(" ", ")") || has("(", ")")) rule.operands.push_back(operand);
-      }
-      result.push_back(Pattern::Of(std::move(rule)).value());
-    }
-    return result;
-  }();
-  return patterns;
+Pattern Meaning(std::string name, std::string_view formula, std::vector<Operand> operands) {
+  return Pattern::Of({.name = std::move(name),
+                      .formula = absl::StrCat("y = ", formula),
+                      .operands = std::move(operands),
+                      .outputs = {"y"}})
+      .value();
+}
+
+// The larger formulas first: each hides the smaller ones that it is made of.
+std::vector<Pattern> ListMeanings() {
+  const Operand x = {"x"};
+  const Operand z = {"z"};
+  // These may be left out.
+  const Operand c = {"c", Role::kScalar, 1};
+  const Operand eps = {"eps", Role::kBroadcast, 0};
+  const Operand g = {"g", Role::kBroadcast, 1};
+  const Operand b = {"b", Role::kBroadcast, 0};
+  return {
+      Meaning("log_softmax", "log_softmax(x * c)", {x, c}),
+      Meaning("softmax", "softmax(x * c) * g", {x, c, g}),
+      Meaning("logsumexp", "log_sum_exp(x * c)", {x, c}),
+      Meaning("layer_norm", "(x - mean(x)) / sqrt(variance(x) + eps) * g + b", {x, eps, g, b}),
+      Meaning("std", "sqrt(variance(x) + eps)", {x, eps}),
+      Meaning("std", "sqrt(variance(x) * count(x) / (count(x) - 1) + eps)", {x, eps}),
+      Meaning("variance", "variance(x)", {x}),
+      Meaning("rms_norm", "x / sqrt(mean(x * x) + eps) * g", {x, eps, g}),
+      Meaning("rms_norm", "x / (sqrt(mean(x * x)) + eps) * g", {x, eps, g}),
+      Meaning("l2_norm", "x / sqrt(sum(x * x) + eps) * g", {x, eps, g}),
+      Meaning("l2_norm", "x / sqrt(maximum(sum(x * x), eps)) * g", {x, eps, g}),
+      Meaning("l2_norm", "sqrt(sum(x * x))", {x}),
+      Meaning("logaddexp", "log_add_exp(x, z)", {x, z}),
+      Meaning("logaddexp", "maximum(x, z) + log1p(exp(-abs(x - z)))", {x, z}),
+      Meaning("logaddexp", "where(is_nan(x - z), x + z, maximum(x, z) + log1p(exp(-abs(x - z))))",
+              {x, z}),
+      Meaning("logaddexp", "log(exp(x) + exp(z))", {x, z}),
+      Meaning("atan_grad", "z / (1 + x * x)", {x, z}),
+      Meaning("gelu", "0.5 * x * (1 + erf(x / sqrt(2))) * g", {x, g}),
+      Meaning("gelu", "0.5 * x * (1 + tanh(0.7978845608028654 * (x + 0.044715 * x^3))) * g",
+              {x, g}),
+      Meaning("silu", "x * sigmoid(x) * g", {x, g}),
+  };
+}
+
+const std::vector<Pattern>& Meanings() {
+  static const std::vector<Pattern> meanings = ListMeanings();
+  return meanings;
 }
 
 // LayerNorm, GroupNorm and InstanceNorm are one formula. Their layouts tell them apart.
@@ -92,10 +85,13 @@ std::string_view KindOfNorm(const Region& region, const Match& match) {
 std::vector<std::string_view> MeaningsOf(const Region& region) {
   const Graph& graph = region.graph();
   std::map<ValueId, Reading> readings;
-  std::map<ValueId, std::string_view> found;  // By root.
+  struct Found {
+    std::string_view name;
+    std::vector<ValueId> cone;
+  };
+  std::map<ValueId, Found> found;  // By root.
   std::vector<bool> claimed(graph.size());
-  for (size_t i = 0; i < Patterns().size(); ++i) {
-    const Pattern& pattern = Patterns()[i];
+  for (const Pattern& pattern : Meanings()) {
     // A formula is new if it accounts for a reduction, or else for its own last step.
     const auto is_new = [&](ValueId id) {
       return !claimed[id] && KindOf(graph[id].op) == OpKind::kReduce;
@@ -107,25 +103,28 @@ std::vector<std::string_view> MeaningsOf(const Region& region) {
       std::vector<Match> matches = FindMatches(pattern, reading);
       std::ranges::stable_sort(matches, std::greater<>(), &Match::root);
       for (const Match& match : matches) {
-        // The exponential of a log-softmax is a softmax.
-        const Node& last = graph[match.root()];
-        if (last.op == Op::kExp && found.erase(last.args[0]) > 0)
-          found[match.root()] = kMeanings[i].name;
-        if (pattern.reduces ? absl::c_none_of(match.cone.values, is_new)
-                            : absl::c_any_of(match.cone.values, [&](ValueId id) {
-                                return claimed[id] && region.Original(id) != subject;
-                              })) {
+        const std::vector<ValueId>& cone = match.cone.values;
+        // A formula that goes on from the whole of another takes its place, as the softmax that is
+        // spelled exp(log_softmax(x)).
+        const auto is_inside = [&](const auto& other) {
+          return other.first < match.root() && std::ranges::includes(cone, other.second.cone);
+        };
+        const auto is_taken = [&](ValueId id) {
+          return claimed[id] && region.Original(id) != subject;
+        };
+        if (std::erase_if(found, is_inside) == 0 &&
+            (pattern.reduces ? absl::c_none_of(cone, is_new) : absl::c_any_of(cone, is_taken))) {
           continue;
         }
-        for (const ValueId id : match.cone.values) claimed[id] = true;
-        const std::string_view name = kMeanings[i].name;
-        found[match.root()] = name == "layer_norm" ? KindOfNorm(region, match) : name;
+        for (const ValueId id : cone) claimed[id] = true;
+        const std::string_view name = pattern.rule.name;
+        found[match.root()] = {name == "layer_norm" ? KindOfNorm(region, match) : name, cone};
       }
     }
   }
   std::vector<std::string_view> meanings;
-  for (const auto& [root, name] : found) {
-    if (!absl::c_linear_search(meanings, name)) meanings.push_back(name);
+  for (const auto& [root, formula] : found) {
+    if (!absl::c_linear_search(meanings, formula.name)) meanings.push_back(formula.name);
   }
   if (meanings.empty()) meanings.push_back(kPlainRegion);
   return meanings;
@@ -133,7 +132,7 @@ std::vector<std::string_view> MeaningsOf(const Region& region) {
 
 std::vector<std::string_view> AllMeanings() {
   std::vector<std::string_view> names = {kGroupNorm, kInstanceNorm, kPlainRegion};
-  for (const Meaning& meaning : kMeanings) names.push_back(meaning.name);
+  for (const Pattern& meaning : Meanings()) names.push_back(meaning.rule.name);
   return names;
 }
 

@@ -5,7 +5,7 @@
 #include <string_view>
 #include <vector>
 
-#include "fusion_rules/reading.h"
+#include "fusion_rules/region.h"
 
 namespace fusewell {
 

@@ -1,14 +1,17 @@
-// Sorts a host graph's nodes.
+#include "fusion_rules/order.h"
 
 #include <algorithm>
 #include <numeric>
 
-#include "fusion_rules/import.h"
+#include "absl/container/inlined_vector.h"
+#include "graph/status.h"
 
 namespace fusewell {
 namespace {
 
-absl::StatusOr<std::vector<Indices>> Predecessors(const HostGraph& host) {
+using Edges = std::vector<absl::InlinedVector<int, 4>>;  // Per node, other nodes.
+
+absl::StatusOr<Edges> Predecessors(const HostGraph& host) {
   std::vector<int> producers(host.values.size(), kAbsent);
   for (int n = 0; n < std::ssize(host.nodes); ++n) {
     for (const int value : host.nodes[n].outputs) {
@@ -19,7 +22,7 @@ absl::StatusOr<std::vector<Indices>> Predecessors(const HostGraph& host) {
       producers[value] = n;
     }
   }
-  std::vector<Indices> before(host.nodes.size());
+  Edges before(host.nodes.size());
   for (size_t n = 0; n < host.nodes.size(); ++n) {
     const HostNode& node = host.nodes[n];
     for (const std::vector<int>* reads : {&node.inputs, &node.captures}) {
@@ -33,8 +36,7 @@ absl::StatusOr<std::vector<Indices>> Predecessors(const HostGraph& host) {
 }
 
 // Depth first from each root in turn, without recursion.
-absl::StatusOr<std::vector<int>> PostOrder(const HostGraph& host,
-                                           const std::vector<Indices>& before,
+absl::StatusOr<std::vector<int>> PostOrder(const HostGraph& host, const Edges& before,
                                            const std::vector<int>& roots) {
   enum State : uint8_t { kNew, kOpen, kDone };
   std::vector<State> states(before.size(), kNew);
@@ -68,12 +70,12 @@ std::vector<int> AllNodes(const HostGraph& host) {
 }  // namespace
 
 absl::StatusOr<std::vector<int>> StableOrder(const HostGraph& host) {
-  FW_ASSIGN_OR_RETURN(const std::vector<Indices> before, Predecessors(host));
+  FW_ASSIGN_OR_RETURN(const Edges before, Predecessors(host));
   return PostOrder(host, before, AllNodes(host));
 }
 
 absl::StatusOr<std::vector<int>> TopologicalOrder(const HostGraph& host) {
-  FW_ASSIGN_OR_RETURN(std::vector<Indices> before, Predecessors(host));
+  FW_ASSIGN_OR_RETURN(Edges before, Predecessors(host));
   std::vector<int> roots = AllNodes(host);
   FW_ASSIGN_OR_RETURN(const std::vector<int> any_order, PostOrder(host, before, roots));
 

@@ -7,7 +7,7 @@
 
 #include "absl/container/flat_hash_map.h"
 #include "fusion_rules/expansion.h"
-#include "fusion_rules/import.h"
+#include "fusion_rules/order.h"
 
 namespace fusewell {
 namespace {

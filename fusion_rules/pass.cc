@@ -1,15 +1,58 @@
 #include "fusion_rules/pass.h"
 
+#include <algorithm>
 #include <map>
 
 #include "absl/functional/function_ref.h"
 #include "absl/strings/str_join.h"
 #include "fusion_rules/fuser.h"
+#include "fusion_rules/grow.h"
 #include "fusion_rules/meanings.h"
-#include "fusion_rules/regions.h"
 #include "fusion_rules/rule_rewriter.h"
+#include "fusion_rules/trim.h"
 
 namespace fusewell {
+namespace {
+
+constexpr int64_t kProgressStep = 1024;  // Nodes.
+
+// A reduction whose region came to nothing.
+struct Attempt {
+  int seed;
+  std::vector<int> grown;
+};
+
+// The nodes that regions grow from, in order.
+struct Seeds {
+  std::vector<int> reductions;
+  std::vector<int> elementwise;
+};
+
+Seeds SeedsOf(const Imported& imported) {
+  Seeds seeds;
+  for (const int index : imported.order) {
+    const ImportedNode& node = imported.nodes[index];
+    if (node.standing != Standing::kFusable) continue;
+    if (node.reduction >= 0) {
+      seeds.reductions.push_back(index);
+    } else if (KindOf(imported.graph[node.end - 1].op) != OpKind::kView) {
+      seeds.elementwise.push_back(index);
+    }
+  }
+  return seeds;
+}
+
+// A reduction that was left over a conflict may fuse once another region has taken a neighbour.
+std::vector<int> WorthRetrying(const Dataflow& flow, const std::vector<Attempt>& attempts) {
+  std::vector<int> seeds;
+  for (const auto& [seed, grown] : attempts) {
+    if (!std::ranges::all_of(grown, [&](int node) { return flow.IsFree(node); }))
+      seeds.push_back(seed);
+  }
+  return seeds;
+}
+
+}  // namespace
 
 struct Pass::State {
   const Dialect& dialect;
@@ -34,8 +77,8 @@ struct Pass::State {
 
   absl::Status Compile(const std::vector<Rule>& rules, std::vector<Pattern>& patterns) const {
     for (const Rule& rule : rules) {
-      FW_RETURN_IF_ERROR(Validate(rule));
-      if (!options.disabled.contains(rule.name)) patterns.push_back(Pattern::Of(rule).value());
+      FW_ASSIGN_OR_RETURN(Pattern pattern, CompileRule(rule));
+      if (!options.disabled.contains(rule.name)) patterns.push_back(std::move(pattern));
     }
     return absl::OkStatus();
   }
@@ -53,34 +96,33 @@ struct Pass::State {
     return &rewriters.at(graph.opset);
   }
 
-  // Shows `rewrite` the region around each reduction, or around each other node, that is free.
-  void Sweep(Ledger& ledger, bool from_reductions, bool must_gain,
-             absl::FunctionRef<void(Nodes)> rewrite) {
+  // Shows `rewrite` the region around each seed that is free and in no earlier one.
+  std::vector<Attempt> Sweep(Ledger& ledger, Nodes seeds, bool must_gain,
+                             absl::FunctionRef<void(Nodes)> rewrite) {
     Dataflow& flow = ledger.flow();
-    const Imported& imported = flow.imported();
-    std::vector<bool> seen(imported.nodes.size());
-    int64_t done = 0;
-    for (const int seed : imported.order) {
-      ++done;
-      if (done % 1024 == 0 && options.progress && done > reported) {
-        options.progress(reported = done, std::ssize(imported.order));
-      }
-      const ImportedNode& node = imported.nodes[seed];
-      if (!flow.IsFree(seed) || seen[seed] || (node.reduction >= 0) != from_reductions ||
-          (!from_reductions && KindOf(imported.graph[node.end - 1].op) == OpKind::kView)) {
-        continue;
-      }
-      const std::vector<int> grown = Grow(flow, seed);
-      if (must_gain && !from_reductions && grown.size() == 1) continue;
+    const int64_t total = std::ssize(flow.imported().order);
+    std::vector<bool> seen(total);
+    std::vector<Attempt> refused;
+    for (size_t i = 0; i < seeds.size(); ++i) {
+      const int seed = seeds[i];
+      const int64_t done = total * static_cast<int64_t>(i) / std::ssize(seeds);
+      if (options.progress && done >= reported + kProgressStep)
+        options.progress(reported = done, total);
+      if (!flow.IsFree(seed) || seen[seed]) continue;
+      const bool reduces = flow.imported().nodes[seed].reduction >= 0;
+      std::vector<int> grown = Grow(flow, seed);
+      if (must_gain && !reduces && grown.size() == 1) continue;
       const OrRefusal<std::vector<int>> nodes =
           Trim(flow, grown, {options.share_support, must_gain});
       if (!nodes) {
         ledger.Leave({seed}, {nodes.refusal().reason});
+        if (reduces) refused.push_back({seed, std::move(grown)});
         continue;
       }
       for (const int member : *nodes) seen[member] = true;
       rewrite(*nodes);
     }
+    return refused;
   }
 };
 
@@ -101,18 +143,21 @@ absl::StatusOr<Patch> Pass::Run(const HostGraph& graph) {
   Dataflow flow(imported);
   Ledger ledger(flow, state.report);
 
+  const Seeds seeds = SeedsOf(imported);
   const auto by_rules = [&](Nodes nodes) { rules->Rewrite(ledger, nodes); };
-  if (rules->HasRule(true) || !fuses) state.Sweep(ledger, true, /*must_gain=*/false, by_rules);
-  if (rules->HasRule(false)) state.Sweep(ledger, false, /*must_gain=*/false, by_rules);
+  if (rules->HasRule(true) || !fuses)
+    state.Sweep(ledger, seeds.reductions, /*must_gain=*/false, by_rules);
+  if (rules->HasRule(false)) state.Sweep(ledger, seeds.elementwise, /*must_gain=*/false, by_rules);
   if (fuses) {
     for (const int node : imported.order) {
       if (flow.IsFree(node)) ledger.Forget(node);
     }
     const auto whole = [&](Nodes nodes) { state.fuser.Rewrite(ledger, nodes); };
-    state.Sweep(ledger, true, /*must_gain=*/true, whole);
-    if (state.options.elementwise) state.Sweep(ledger, false, /*must_gain=*/true, whole);
-    // A reduction that was left over a conflict may fuse now that its neighbours are taken.
-    state.Sweep(ledger, true, /*must_gain=*/true, whole);
+    const std::vector<Attempt> refused =
+        state.Sweep(ledger, seeds.reductions, /*must_gain=*/true, whole);
+    if (state.options.elementwise)
+      state.Sweep(ledger, seeds.elementwise, /*must_gain=*/true, whole);
+    state.Sweep(ledger, WorthRetrying(flow, refused), /*must_gain=*/true, whole);
   }
   return std::move(ledger).Finish(state.dialect);
 }

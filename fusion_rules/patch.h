@@ -1,9 +1,11 @@
 // The pass's answer: "replace these nodes by those". The host applies it.
 #pragma once
 
+#include <memory>
 #include <string>
 #include <vector>
 
+#include "graph/graph.h"
 #include "graph/host_graph.h"
 
 namespace fusewell {
@@ -20,6 +22,9 @@ struct Replacement {
   // op, after any Reshape that its operands need. Every result of `nodes` that is read elsewhere
   // is an output here.
   std::vector<HostNode> emitted;
+  // If a fused node's program is not its nodes' formula as written: that formula, with the shapes
+  // under which the two are equal.
+  std::shared_ptr<const Graph> written;
   // The instance of Report::fused that this is.
   int group = 0;
 };

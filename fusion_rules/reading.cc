@@ -1,104 +1,33 @@
 #include "fusion_rules/reading.h"
 
 #include <algorithm>
+#include <cmath>
 #include <limits>
+#include <numbers>
 
 #include "absl/algorithm/container.h"
-#include "fusion_rules/regions.h"
+#include "graph/axes.h"
 
 namespace fusewell {
 namespace {
 
 constexpr double kUnbounded = std::numeric_limits<double>::infinity();
 
-bool KeepsNumbers(const Graph& graph, const Node& node) {
-  if (node.op != Op::kCast) return KindOf(node.op) == OpKind::kView;
-  const DType from = graph[node.args[0]].type.dtype;
-  return from == node.type.dtype || (ComputesInF32(from) && node.type.dtype == DType::kF32);
+// The c for which base^a = exp(c * a), if `base` is such a number.
+std::optional<double> LogOfBase(const Form& base) {
+  const double number = NumberOf(base).value_or(0);
+  if (number <= 0 || number == 1) return std::nullopt;
+  return number == std::numbers::e_v<float> ? 1 : std::log(number);
+}
+
+// What a node is the exponential of, given its first and last operands.
+std::optional<Form> ExponentOf(const Node& node, const Form& first, const Form& last) {
+  if (node.op == Op::kExp) return first;
+  const std::optional<double> factor = node.op == Op::kPow ? LogOfBase(first) : std::nullopt;
+  return factor ? std::optional(Algebra::Scale(last, *factor)) : std::nullopt;
 }
 
 }  // namespace
-
-OrRefusal<Region> Region::Of(const Graph& graph, bool guessed) {
-  OrRefusal<LoopNest> nest = LoopNest::Of(graph);
-  if (!nest) return nest.refusal();
-  return Region(graph, *std::move(nest), guessed);
-}
-
-Region::Region(const Graph& graph, LoopNest nest, bool guessed)
-    : graph_(&graph), nest_(std::move(nest)), guessed_(guessed) {
-  const auto repeats = [&](const Node& node, ValueId earlier) {
-    const Node& other = graph[earlier];
-    if (other.op != node.op || other.type.dtype != node.type.dtype) return false;
-    if (node.op == Op::kConstant) return *other.constant == *node.constant;
-    if (KindOf(node.op) != OpKind::kElementwise) return false;
-    const auto same = [&](ValueId a, ValueId b) { return originals_[a] == originals_[b]; };
-    return std::ranges::equal(node.args, other.args, same) ||
-           ((node.op == Op::kAdd || node.op == Op::kMul) && same(node.args[0], other.args[1]) &&
-            same(node.args[1], other.args[0]));
-  };
-  for (ValueId id = 0; id < graph.size(); ++id) {
-    const Node& node = graph[id];
-    if (first_reduction_ < 0 && KindOf(node.op) == OpKind::kReduce) first_reduction_ = id;
-    ValueId same = KeepsNumbers(graph, node) ? node.args[0] : 0;
-    while (same < id && !KeepsNumbers(graph, node) && !repeats(node, same)) ++same;
-    originals_.push_back(same < id ? originals_[same] : id);
-  }
-}
-
-bool Region::ReducesRow(ValueId reduction) const {
-  const Node& node = graph()[reduction];
-  if (nest_.reduced() != 0) return nest_.SetOf(node.args[0]) != nest_.SetOf(reduction);
-  return node.axes == graph()[first_reduction_].axes;  // A row of one element.
-}
-
-bool Region::VariesAlongRow(ValueId value) const {
-  return nest_.reduced() == 0 || (nest_.SetOf(value) & nest_.reduced()) != 0;
-}
-
-std::vector<ValueId> Region::Subjects(bool of_reduction) const {
-  std::vector<bool> wanted(graph().size(), !of_reduction);
-  std::vector<ValueId> subjects;
-  for (ValueId id = graph().size() - 1; id >= 0; --id) {
-    const Node& node = graph()[id];
-    if (wanted[id] || KindOf(node.op) == OpKind::kReduce) {
-      for (const ValueId arg : DataOperands(node)) wanted[arg] = true;
-    }
-    if (wanted[id] && originals_[id] == id && !node.is_static && ComputesInF32(node.type.dtype) &&
-        (!of_reduction || nest_.SetOf(id) == nest_.all())) {
-      subjects.push_back(id);
-    }
-  }
-  return subjects;
-}
-
-bool Region::HoldsAtAnyRank(absl::Span<const ValueId> values) const {
-  const Node* first = nullptr;
-  bool dropped_axes = false;
-  for (const ValueId id : values) {
-    const Node& node = graph()[id];
-    if (KindOf(node.op) == OpKind::kView) return false;
-    for (const ValueId arg : DataOperands(node)) {
-      const Node& operand = graph()[arg];
-      if (operand.is_static && (operand.op != Op::kConstant || !operand.constant->dims().empty())) {
-        return false;
-      }
-    }
-    if (KindOf(node.op) != OpKind::kReduce) {
-      // A statistic without its axes lines up with the row only at some ranks.
-      if (dropped_axes && VariesAlongRow(id) && std::ranges::any_of(node.args, [&](ValueId arg) {
-            return !VariesAlongRow(arg) && !graph()[arg].is_static;
-          })) {
-        return false;
-      }
-      continue;
-    }
-    if (first != nullptr && first->axes != node.axes) return false;
-    first = &node;
-    dropped_axes |= !node.keep;
-  }
-  return true;
-}
 
 Reading::Reading(const Region& region, ValueId subject, Options options)
     : region_(region),
@@ -145,6 +74,9 @@ Form Reading::Evaluate(ValueId id) {
   if (node.op == Op::kCast && node.is_static && IsFloat(node.type.dtype)) {
     const std::optional<double> number = NumberOf(args[0]);
     return number ? algebra_.Number(RoundTo(node.type.dtype, *number)) : args[0];
+  }
+  if (const std::optional<double> factor = LogOfBase(args[0]); factor && node.op == Op::kPow) {
+    numbers_.push_back(*factor);
   }
   if (KindOf(node.op) != OpKind::kReduce) return Apply(node, args, count_);
   // The variance of one element is not plain 0: it is NaN for an infinity.
@@ -217,7 +149,6 @@ Form Reading::Apply(const Node& node, absl::Span<const Form> args, const Form& c
     case Op::kDiv:      return is.Mul(a, is.Power(b, -1));
     case Op::kSqrt:     return is.Power(a, 0.5);
     case Op::kAbs:      return IsVariance(a) ? a : is.Abs(a);
-    case Op::kExp:      return is.Exp(a);
     case Op::kLog:      return is.Log(a);
     case Op::kLog1p:    return is.Log(Algebra::Add(a, is.Number(1)));
     case Op::kSum:      return is.Mul(is.Mean(a), count);
@@ -234,6 +165,7 @@ Form Reading::Apply(const Node& node, absl::Span<const Form> args, const Form& c
   if (const std::optional<double> power = NumberOf(b); power && node.op == Op::kPow) {
     return is.Power(a, *power);
   }
+  if (const std::optional<Form> exponent = ExponentOf(node, a, b)) return is.Exp(*exponent);
   if (node.op != Op::kCast) return is.Call(node.op, {args.begin(), args.end()});
   const bool rounds_like_subject = node.type.dtype == graph_[subject_].type.dtype;
   if (options_.ignore_rounding && rounds_like_subject && node.type.dtype != DType::kF32) return a;
@@ -274,18 +206,20 @@ bool Reading::DividesOut(const Cone& cone) const {
   });
 }
 
-void Reading::Note(const Node& node, const Form& operand, EdgePolicy& policy) const {
-  if (!algebra_.Varies(operand)) return;
-  policy.logs_each_element |= node.op == Op::kLog;
-  const auto same = [&](const Form& other) { return Same(other, operand); };
-  if (node.op == Op::kExp && std::ranges::none_of(policy.exponents, same)) {
-    policy.exponents.push_back(operand);
+void Reading::Note(const Node& node, absl::Span<const Form> forms, EdgePolicy& policy) const {
+  if (node.args.empty()) return;
+  const Form& first = forms[node.args[0]];
+  policy.logs_each_element |= node.op == Op::kLog && algebra_.Varies(first);
+  const std::optional<Form> exponent = ExponentOf(node, first, forms[node.args.back()]);
+  const auto same = [&](const Form& other) { return Same(other, *exponent); };
+  if (exponent && algebra_.Varies(*exponent) && std::ranges::none_of(policy.exponents, same)) {
+    policy.exponents.push_back(*exponent);
   }
 }
 
 EdgePolicy Reading::PolicyOf(const Cone& cone) const {
   EdgePolicy policy;
-  for (const ValueId id : cone.values) Note(graph_[id], forms_[graph_[id].args[0]], policy);
+  for (const ValueId id : cone.values) Note(graph_[id], forms_, policy);
   return policy;
 }
 

@@ -31,10 +31,12 @@ struct LeftGroup {
   std::vector<std::string> nodes;
 };
 
-// Every reduction of the host graph is in exactly one group.
 struct Report {
+  // Every reduction of the host graph is in exactly one group of these two.
   std::vector<FusedGroup> fused;
   std::vector<LeftGroup> left;
+  // Nodes whose first rewrite failed verification, and that another has replaced.
+  std::vector<LeftGroup> retried;
 };
 
 }  // namespace fusewell

@@ -6,8 +6,8 @@
 
 #include "absl/algorithm/container.h"
 #include "absl/strings/str_split.h"
-#include "fusion_rules/match.h"
 #include "graph/text.h"
+#include "ops/loop_nest.h"
 
 namespace fusewell {
 namespace {
@@ -20,13 +20,19 @@ const Operand* FindOperand(const Rule& rule, std::string_view name) {
   return found == rule.operands.end() ? nullptr : &*found;
 }
 
-absl::Status CheckFormula(const Graph& graph) {
-  if (graph.size() > kMaxPrimitives) return Invalid("its formula is too long");
+std::vector<bool> NeededByFirstOutput(const Graph& graph) {
   std::vector<bool> needed(graph.size());
   needed[graph.outputs()[0]] = true;
   for (ValueId id = graph.size() - 1; id >= 0; --id) {
+    for (const ValueId arg : graph[id].args) needed[arg] = needed[arg] || needed[id];
+  }
+  return needed;
+}
+
+absl::Status CheckFormula(const Graph& graph, const std::vector<bool>& needed) {
+  if (graph.size() > kMaxPrimitives) return Invalid("its formula is too long");
+  for (ValueId id = graph.size() - 1; id >= 0; --id) {
     const Node& node = graph[id];
-    for (const ValueId arg : node.args) needed[arg] = needed[arg] || needed[id];
     if (node.op == Op::kInput && !needed[id]) {
       return Invalid("its first output does not depend on the operand '", node.name, "'");
     }
@@ -103,7 +109,8 @@ absl::StatusOr<Pattern> Pattern::Of(Rule rule) {
     if (name != output && !dtype) return Invalid("its output '", output, "' names no type");
     pattern.graph.AddOutput(found->second.id());
   }
-  FW_RETURN_IF_ERROR(CheckFormula(pattern.graph));
+  pattern.needed = NeededByFirstOutput(pattern.graph);
+  FW_RETURN_IF_ERROR(CheckFormula(pattern.graph, pattern.needed));
   std::vector<bool> along_row = {true};  // The subject is.
   for (ValueId id = 1; id < pattern.graph.size(); ++id) {
     const Node& node = pattern.graph[id];
@@ -118,11 +125,12 @@ absl::StatusOr<Pattern> Pattern::Of(Rule rule) {
   return pattern;
 }
 
-absl::Status Validate(const Rule& rule) {
+absl::StatusOr<Pattern> CompileRule(const Rule& rule) {
   if (rule.name.empty()) return Invalid("a rule has no name");
-  absl::Status status = Pattern::Of(rule).status();
-  if (status.ok()) status = CheckOp(rule);
-  return status.ok() ? status : Invalid("rule '", rule.name, "': ", status.message());
+  absl::StatusOr<Pattern> pattern = Pattern::Of(rule);
+  const absl::Status status = pattern.ok() ? CheckOp(rule) : pattern.status();
+  if (!status.ok()) return Invalid("rule '", rule.name, "': ", status.message());
+  return pattern;
 }
 
 }  // namespace fusewell

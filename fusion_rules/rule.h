@@ -15,9 +15,12 @@
 #include <functional>
 #include <optional>
 #include <string>
+#include <string_view>
+#include <utility>
 #include <vector>
 
-#include "absl/status/status.h"
+#include "absl/status/statusor.h"
+#include "graph/graph.h"
 #include "graph/host_graph.h"
 #include "graph/status.h"
 
@@ -81,7 +84,22 @@ struct Rule {
   std::function<std::optional<Refusal>(const Type& subject, const Attributes& emitted)> guard;
 };
 
-// Says what is wrong with a rule, if anything.
-absl::Status Validate(const Rule& rule);
+// A rule with its formula parsed.
+struct Pattern {
+  // Checks only the formula, the operands and the outputs, so the rule needs no name or op.
+  static absl::StatusOr<Pattern> Of(Rule rule);
+
+  Rule rule;
+  Graph graph;  // Its inputs and outputs are the rule's operands and outputs.
+  bool reduces = false;
+  std::vector<bool> needed;      // For each value, whether the first output depends on it.
+  std::vector<bool> statistics;  // For each output, whether it is one number per row.
+};
+
+// The pattern of a whole rule, or what is wrong with the rule.
+absl::StatusOr<Pattern> CompileRule(const Rule& rule);
+
+// "y:f32" as {"y", f32}.
+std::pair<std::string_view, std::optional<DType>> ParseOutput(std::string_view output);
 
 }  // namespace fusewell

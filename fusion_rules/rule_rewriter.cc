@@ -4,6 +4,8 @@
 
 #include "absl/algorithm/container.h"
 #include "fusion_rules/meanings.h"
+#include "fusion_rules/rule_sides.h"
+#include "fusion_rules/traffic.h"
 #include "fusion_rules/verify.h"
 #include "graph/text.h"
 
@@ -47,13 +49,23 @@ bool CouldBeOneNode(Dataflow& flow, Nodes nodes) {
   return true;
 }
 
-std::vector<HostNode> Renumber(Ledger& ledger, Emission emission, const HostNode& root) {
+Verdict Unfit(const Rule& rule, std::string_view why) {
+  return {absl::StrCat("it is part of a ", rule.name, ", but ", rule.op, " ", why)};
+}
+
+const HostNode& ProducerOf(const Dataflow& flow, int value) {
+  return flow.host().nodes[flow.imported().values[value].producer];
+}
+
+// The emitted nodes in the host's graph. What is new is named after `result` and its node.
+std::vector<HostNode> Renumber(Ledger& ledger, Emission emission, int result) {
+  const HostNode& root = ProducerOf(ledger.flow(), result);
   const std::string stem = root.name.empty() ? root.op : root.name;
   std::vector<int> values;
   for (size_t i = 0; i < emission.ports.size(); ++i) {
     HostValue& value = emission.graph.values[i];
     const int existing = emission.ports[i].value;
-    value.name = absl::StrCat(ledger.flow().host().values[root.outputs[0]].name, "_", value.name);
+    value.name = absl::StrCat(ledger.flow().host().values[result].name, "_", value.name);
     values.push_back(existing != kAbsent ? existing : ledger.AddValue(std::move(value)));
     if (existing != kAbsent) ledger.flow().Expose(existing);
   }
@@ -142,23 +154,20 @@ void RuleRewriter::Rewrite(Ledger& ledger, Nodes nodes) {
 
 std::optional<Verdict> RuleRewriter::Apply(Ledger& ledger, const Site& site, Candidate& candidate) {
   const Pattern& pattern = patterns_[candidate.pattern];
-  const auto unfit = [&](std::string_view why) {
-    return Verdict{
-        absl::StrCat("it is part of a ", pattern.rule.name, ", but ", pattern.rule.op, " ", why)};
-  };
   OrRefusal<Fit> fit = FitMatch(site, pattern, candidate.match);
-  if (!fit) return unfit(fit.refusal().reason);
-  const HostNode& root =
-      site.flow.host().nodes[site.flow.imported().values[fit->outputs[0].value].producer];
-  if (fit->nodes.size() == 1 && (candidate.pattern >= user_rules_ || root.op == pattern.rule.op)) {
+  if (!fit) return Unfit(pattern.rule, fit.refusal().reason);
+  const int result = fit->outputs[0].value;
+  if (fit->nodes.size() == 1 &&
+      (candidate.pattern >= user_rules_ || ProducerOf(site.flow, result).op == pattern.rule.op)) {
     ledger.flow().Settle(fit->nodes[0]);
     ledger.Forget(fit->nodes[0]);
     ledger.Leave(fit->nodes, {"it is one op already"});
     return std::nullopt;
   }
-  if (!CouldBeOneNode(ledger.flow(), fit->nodes)) return unfit("would need one of its own results");
+  if (!CouldBeOneNode(ledger.flow(), fit->nodes))
+    return Unfit(pattern.rule, "would need one of its own results");
   OrRefusal<Emission> emission = EmitRule(site, pattern, candidate.match, *fit, dialect_);
-  if (!emission) return unfit(emission.refusal().reason);
+  if (!emission) return Unfit(pattern.rule, emission.refusal().reason);
 
   std::vector<ValueId> wiring = {static_cast<ValueId>(fit->nodes.size())};
   for (const Port& port : emission->ports) wiring.push_back(port.id);
@@ -166,8 +175,8 @@ std::optional<Verdict> RuleRewriter::Apply(Ledger& ledger, const Site& site, Can
   if (added) outcome->second = Judge(ledger, site, candidate, *fit, *emission);
   if (const auto* verdict = std::get_if<Verdict>(&outcome->second)) return *verdict;
   ledger.Replace({.nodes = fit->nodes,
-                  .support = CutOut(site.flow, fit->nodes, Results::kReadOutside).support,
-                  .emitted = Renumber(ledger, std::move(*emission), root),
+                  .support = SupportOf(site.flow.imported(), fit->nodes),
+                  .emitted = Renumber(ledger, std::move(*emission), result),
                   .group = std::get<int>(outcome->second)});
   return std::nullopt;
 }
@@ -178,8 +187,7 @@ std::variant<int, Verdict> RuleRewriter::Judge(Ledger& ledger, const Site& site,
   const Pattern& pattern = patterns_[candidate.pattern];
   const auto sides = BeforeAndAfter(site, pattern, candidate.match, fit, emission, dialect_);
   if (sides && !RoundsAlike(sides->first, sides->second)) {
-    return Verdict{absl::StrCat("it is part of a ", pattern.rule.name, ", but ", pattern.rule.op,
-                                " does not round where the graph does")};
+    return Unfit(pattern.rule, "does not round where the graph does");
   }
   if (verify_) {
     if (const auto refusal = sides ? Verify(sides->first, sides->second) : sides.refusal()) {
@@ -194,7 +202,7 @@ std::variant<int, Verdict> RuleRewriter::Judge(Ledger& ledger, const Site& site,
       absl::StrCat(candidate.pattern, ";", KeyOf(taken.graph)), static_cast<int>(groups.size()));
   if (added) {
     FusedGroup& group = groups.emplace_back(
-        Describe(site.flow, fit.nodes, taken, GuessRanks(taken.graph).value_or(taken.graph)));
+        TrafficOf(site.flow, fit.nodes, taken, GuessRanks(taken.graph).value_or(taken.graph)));
     group.op = pattern.rule.op;
     group.meaning = pattern.rule.name;
     group.formula = ToText(taken.graph);

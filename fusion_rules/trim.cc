@@ -1,11 +1,10 @@
-// Cuts a grown region down to what shares one nest of loops and gains from being fused.
+#include "fusion_rules/trim.h"
 
 #include <algorithm>
 #include <bit>
 
 #include "absl/algorithm/container.h"
 #include "fusion_rules/body.h"
-#include "fusion_rules/regions.h"
 #include "ops/computable.h"
 #include "ops/loop_nest.h"
 

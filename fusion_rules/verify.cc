@@ -52,9 +52,9 @@ std::optional<Failure> Check(const Trial& trial, const Scenario& scenario) {
   return Failure{&scenario, Refuse("on ", scenario.name, " (", types, "), ", status.message())};
 }
 
-std::optional<Failure> CheckAll(const Trial& trial) {
+std::optional<Failure> CheckAll(const Trial& trial, absl::Span<const Scenario> scenarios) {
   int64_t spent = 0;
-  for (const Scenario& scenario : Scenarios()) {
+  for (const Scenario& scenario : scenarios) {
     if (!Applies(scenario, trial.before)) continue;
     if (std::optional<Failure> failure = Check(trial, scenario)) return failure;
     spent += trial.Size();
@@ -69,36 +69,43 @@ bool SameInputs(const Graph& a, const Graph& b) {
   });
 }
 
-}  // namespace
-
-std::optional<Refusal> Verify(const Graph& before, const Graph& after) {
-  if (!SameInputs(before, after)) return Refuse("the two sides take different inputs");
-  const std::optional<Trial> whole = BindSymbols(before, after);
-  if (!whole) return Refuse("no input shapes were found that fit both sides");
-  const Trial real = Shrink(*whole, std::nullopt).value_or(*whole);
-  const std::optional<Trial> medium = Shrink(*whole, kRowLength);
+std::optional<Refusal> CheckAtAnySize(const Trial& whole, absl::Span<const Scenario> scenarios) {
+  const Trial real = Shrink(whole, std::nullopt).value_or(whole);
+  const std::optional<Trial> medium = Shrink(whole, kRowLength);
   // Attention and images have the row's extent twice.
   const std::optional<Trial> small =
-      medium && medium->Size() > kQuick ? Shrink(*whole, kShortRow).value_or(*medium) : medium;
+      medium && medium->Size() > kQuick ? Shrink(whole, kShortRow).value_or(*medium) : medium;
 
   std::optional<Failure> failure;
   if (small && small->Size() < real.Size() && small->Size() <= kLargest) {
-    failure = CheckAll(*small);
-    if (!failure && real.Size() <= kCheap) return RefusalOf(Check(real, Scenarios().front()));
+    failure = CheckAll(*small, scenarios);
+    if (!failure && real.Size() <= kCheap) return RefusalOf(Check(real, scenarios.front()));
     if (!failure && medium->Size() > small->Size() && medium->Size() <= kCheap) {
-      failure = Check(*medium, Scenarios().front());
+      failure = Check(*medium, scenarios.front());
     }
     if (failure && real.Size() <= kLargest) {
       // Shorter rows may have broken a tie between their length and a constant. Real rows decide.
       failure = Check(real, *failure->scenario);
-      if (!failure) failure = CheckAll(real);
+      if (!failure) failure = CheckAll(real, scenarios);
     }
   } else if (real.Size() <= kLargest) {
-    failure = CheckAll(real);
+    failure = CheckAll(real, scenarios);
   } else {
     return Refuse("its shapes cannot be made small enough to run it");
   }
   return RefusalOf(failure);
+}
+
+}  // namespace
+
+std::optional<Refusal> Verify(const Graph& before, const Graph& after) {
+  if (!SameInputs(before, after)) return Refuse("the two sides take different inputs");
+  const std::vector<Trial> trials = BindSymbols(before, after);
+  if (trials.empty()) return Refuse("no input shapes were found that fit both sides");
+  std::optional<Refusal> refusal = CheckAtAnySize(trials[0], Scenarios());
+  // A wrong axis shows on ordinary values.
+  if (!refusal && trials.size() > 1) refusal = CheckAtAnySize(trials[1], Scenarios().first(1));
+  return refusal;
 }
 
 }  // namespace fusewell

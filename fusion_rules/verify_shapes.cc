@@ -7,6 +7,7 @@
 #include <string>
 #include <vector>
 
+#include "graph/axes.h"
 #include "graph/status.h"
 
 namespace fusewell {
@@ -18,18 +19,6 @@ using Shapes = std::vector<std::optional<Shape>>;
 constexpr int64_t kSmallExtent = 5;
 
 Ints DimsOf(const Node& node) { return StaticDims(node.type.shape.value()).value(); }
-
-// The extents that `node` reduces, if it is a reduction of known rank.
-Shape RowOf(const Graph& graph, const Node& node) {
-  if (KindOf(node.op) != OpKind::kReduce) return {};
-  const std::optional<Shape>& shape = graph[node.args[0]].type.shape;
-  if (!shape || node.axes.empty()) return shape.value_or(Shape());
-  Shape row;
-  for (int64_t axis : NormalizeAxes(node.axes, std::ssize(*shape)).value_or(Ints())) {
-    row.push_back((*shape)[axis]);
-  }
-  return row;
-}
 
 // The nodes of `graph` on these input shapes, as far as they can be inferred.
 Graph InferPrefix(const Graph& graph, const Shapes& shapes) {
@@ -185,7 +174,7 @@ class Binder {
     std::string longest = symbols.back();
     const Graph inferred = InferPrefix(before_, shapes_);
     for (ValueId id = 0; id < inferred.size(); ++id) {
-      const Shape row = RowOf(inferred, inferred[id]);
+      const Shape row = ReducedDims(inferred, id).value_or(Shape());
       if (!row.empty()) longest = row.back().symbol().value_or("");
     }
     Bindings values;
@@ -263,7 +252,7 @@ class Shrinker {
         if (node.op == Op::kReshape) Split(DimsOf((*graph)[node.args[0]]), dims);
         if (node.op == Op::kConstant && !node.contents) fixed_.insert(dims.begin(), dims.end());
         if (!node.contents) extents.insert(dims.begin(), dims.end());
-        const Ints row = StaticDims(RowOf(*graph, node)).value();
+        const Ints row = StaticDims(ReducedDims(*graph, id).value_or(Shape())).value();
         reduced.insert(row.begin(), row.end());
         if (!row.empty()) rows_.insert(row);
       }
@@ -405,7 +394,8 @@ int64_t Trial::Size() const {
   return size;
 }
 
-std::optional<Trial> BindSymbols(const Graph& before, const Graph& after) {
+std::vector<Trial> BindSymbols(const Graph& before, const Graph& after) {
+  std::vector<Trial> trials;
   // Inputs of unknown rank all get the same one; failing that, all but one are scalars.
   for (const bool scalars : {false, true}) {
     for (const int rank : {3, 4, 5, 2, 6, 1, 7, 8, 0}) {
@@ -422,10 +412,12 @@ std::optional<Trial> BindSymbols(const Graph& before, const Graph& after) {
       }
       std::optional<Trial> trial = Binder(before, after, shapes).Unified();
       if (!trial) trial = Binder(before, after, shapes).Grown();
-      if (trial || unknown == 0) return trial;
+      if (trial) trials.push_back(*std::move(trial));
+      if (trials.size() == 2 || unknown == 0) return trials;
     }
+    if (!trials.empty()) break;
   }
-  return std::nullopt;
+  return trials;
 }
 
 std::optional<Trial> Shrink(const Trial& trial, std::optional<int64_t> row) {

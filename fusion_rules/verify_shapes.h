@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <optional>
+#include <vector>
 
 #include "graph/graph.h"
 
@@ -21,8 +22,9 @@ struct Trial {
 };
 
 // Gives every input a rank and every symbol a small value, such that both graphs are well formed.
-// Static dimensions stay as they are.
-std::optional<Trial> BindSymbols(const Graph& before, const Graph& after);
+// Static dimensions stay as they are. Empty if no such shapes are found. Where a rank is unknown
+// there is a second trial at another rank, if one fits: axis 3 is axis -1 at rank 4 only.
+std::vector<Trial> BindSymbols(const Graph& before, const Graph& after);
 
 // The same rewrite on smaller tensors. Dimensions that are equal stay equal, and those that a
 // reshape splits stay the product of their parts.

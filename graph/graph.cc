@@ -120,16 +120,4 @@ Graph Graph::Extract(absl::Span<const ValueId> inputs, absl::Span<const ValueId>
   return result;
 }
 
-absl::StatusOr<Ints> NormalizeAxes(const Ints& axes, int64_t rank) {
-  Ints result = axes;
-  for (int64_t& axis : result) {
-    if (axis < -rank || axis >= rank)
-      return Invalid("axis ", axis, " is out of range at rank ", rank);
-    if (axis < 0) axis += rank;
-  }
-  std::ranges::sort(result);
-  result.erase(std::unique(result.begin(), result.end()), result.end());
-  return result;
-}
-
 }  // namespace fusewell

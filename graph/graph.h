@@ -67,7 +67,4 @@ class Graph {
   std::vector<ValueId> outputs_;
 };
 
-// The axes that a reduction, squeeze or unsqueeze names, sorted and counted from the front.
-absl::StatusOr<Ints> NormalizeAxes(const Ints& axes, int64_t rank);
-
 }  // namespace fusewell

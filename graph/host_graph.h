@@ -54,6 +54,12 @@ struct HostGraph {
   std::vector<HostValue> values;
   std::vector<int> inputs;  // In the host's order. Only running a graph needs these two.
   std::vector<int> outputs;
+  // The host cannot tell an extent that follows from the graph from one that an exporter happened
+  // to trace. No formula may then depend on an extent, and the host must heed Replacement::written.
+  bool extents_may_be_stale = false;
 };
+
+// What a message calls a node: its name, or that of its first result.
+const std::string& NameOf(const HostGraph& host, int node);
 
 }  // namespace fusewell

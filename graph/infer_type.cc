@@ -1,7 +1,7 @@
 #include <algorithm>
 #include <atomic>
-#include <numeric>
 
+#include "graph/axes.h"
 #include "graph/infer.h"
 #include "graph/status.h"
 
@@ -9,7 +9,6 @@ namespace fusewell {
 namespace {
 
 constexpr std::string_view kUnknownPrefix = "?d";
-constexpr int64_t kMaxRank = 64;
 
 using MaybeShape = std::optional<Shape>;
 
@@ -73,7 +72,7 @@ absl::StatusOr<MaybeShape> RequestedShape(const Node& operand) {
   if (shape && shape->size() != 1) return Invalid("its shape is not a vector");
   if (operand.contents || !shape) return operand.contents;
   const std::optional<int64_t> rank = (*shape)[0].constant();
-  if (!rank || *rank > kMaxRank) return std::nullopt;
+  if (!rank || *rank > kMaxAxes) return std::nullopt;
   Shape dims(*rank);
   std::ranges::generate(dims, UnknownDim);
   return dims;
@@ -138,9 +137,7 @@ absl::StatusOr<MaybeShape> Unsqueezed(Shape shape, const Ints& written) {
 
 absl::StatusOr<MaybeShape> Transposed(const Shape& shape, const Ints& order) {
   if (order.empty()) return Shape(shape.rbegin(), shape.rend());
-  Ints all(shape.size());
-  std::iota(all.begin(), all.end(), 0);
-  if (!std::ranges::is_permutation(order, all))
+  if (!std::ranges::is_permutation(order, AxesBetween(0, std::ssize(shape))))
     return Invalid("its order is not a permutation of the axes");
   Shape result;
   for (const int64_t axis : order) result.push_back(shape[axis]);
@@ -215,11 +212,9 @@ absl::StatusOr<Type> TypeOf(const Graph& graph, const Node& node) {
 absl::Status InferType(const Graph& graph, Node& node) {
   FW_ASSIGN_OR_RETURN(node.type, TypeOf(graph, node));
   if (!node.type.shape) return absl::OkStatus();
-  if (std::ssize(*node.type.shape) > kMaxRank)
-    return Invalid("it has more than ", kMaxRank, " axes");
-  Ints least;  // Every symbol at 1.
-  for (const Expr& dim : *node.type.shape) least.push_back(dim.constant().value_or(1));
-  return ByteSize(node.type.dtype, least).status();
+  if (std::ssize(*node.type.shape) > kMaxAxes)
+    return Invalid("it has more than ", kMaxAxes, " axes");
+  return CheckSize(node.type);
 }
 
 Expr UnknownDim() {

@@ -108,7 +108,8 @@ Interval Image(const Step& step, const Interval& a, const Interval& b) {
       value = std::copysign(kHuge, value);
     }
     // An exponential of a finite number is not zero, even if float64 cannot tell.
-    if (value == 0 && op == Op::kExp && x > -kInf) value = 1 / kHuge;
+    const bool is_exponential = op == Op::kExp || (op == Op::kPow && x > 0);
+    if (value == 0 && is_exponential && std::isfinite(x) && std::isfinite(y)) value = 1 / kHuge;
     image = Hull(image, Point(value));
   };
   if ((step.same_operands && op != Op::kDiv && op != Op::kPow) ||

@@ -1,4 +1,5 @@
 #include "ops/loop_nest.h"
+#include "graph/axes.h"
 
 #include <algorithm>
 

@@ -137,10 +137,13 @@ std::string Page(std::string_view title, const Fusion& fusion,
   const Report& report = fusion.report;
   std::string left = LeftText(report);
   if (!report.left.empty()) left = absl::StrCat(R"(<a href="#left">)", left, "</a>");
+  std::string retried;
+  for (const LeftGroup& group : report.retried)
+    retried += Tag("p", Escaped(RetriedSentence(group)), "bad");
   return absl::StrCat(kHead, Tag("title", "Fusewell: " + Escaped(title)), Tag("style", kStyleSheet),
                       "</head><body>\n", kArrow, Tag("h1", Escaped(title)),
                       Tag("p", absl::StrCat(Headline(fusion), " ", left, ".")), "\n",
-                      Fused(fusion, diagrams), Left(report.left), "</body></html>\n");
+                      Fused(fusion, diagrams), Left(report.left), retried, "</body></html>\n");
 }
 
 }  // namespace fusewell::cli

@@ -8,7 +8,7 @@
 #include "dialects/ge/new_node.h"
 #include "dialects/ge/port_types.h"
 #include "dialects/ge/scopes.h"
-#include "fusion_rules/import.h"
+#include "fusion_rules/order.h"
 #include "graph/status.h"
 
 namespace fusewell {

@@ -12,7 +12,7 @@
 #include "dialects/ge/op_table.h"
 #include "dialects/ge/port_types.h"
 #include "dialects/ge/scopes.h"
-#include "fusion_rules/import.h"
+#include "fusion_rules/order.h"
 #include "ops/ascend/op_type.h"
 #include "ops/check_fused_nodes.h"
 #include "ops/fused_node.h"

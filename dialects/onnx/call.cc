@@ -3,8 +3,27 @@
 #include <algorithm>
 
 #include "absl/algorithm/container.h"
+#include "absl/container/flat_hash_set.h"
 
 namespace fusewell::onnx_ops {
+namespace {
+
+// Whether shape arithmetic reads more of a tensor than its rank.
+bool ReadsExtents(const Graph& graph, ValueId value) {
+  absl::flat_hash_set<ValueId> seen;
+  for (std::vector<ValueId> stack = {value}; !stack.empty();) {
+    const Node& node = graph[stack.back()];
+    stack.pop_back();
+    if (!node.is_static) return true;
+    if (node.op == Op::kShape && graph[node.args[0]].op == Op::kShape) continue;
+    for (const ValueId arg : node.args) {
+      if (seen.insert(arg).second) stack.push_back(arg);
+    }
+  }
+  return false;
+}
+
+}  // namespace
 
 std::optional<Val> Call::Optional(size_t index) {
   inputs_read_ = std::max(inputs_read_, index + 1);
@@ -16,10 +35,18 @@ Val Call::operator[](size_t index) {
   return operand ? *operand : Refuse("its input ", index, " is missing");
 }
 
+std::optional<Ints> Call::CertainInts(Val value) const {
+  std::optional<Ints> numbers = value.ints();
+  if (numbers && extents_may_be_stale() && ReadsExtents(builder_.graph(), value.id())) {
+    return std::nullopt;
+  }
+  return numbers;
+}
+
 std::optional<Ints> Call::KnownInts(size_t index, std::string_view what) {
   const std::optional<Val> operand = Optional(index);
   if (!operand) return std::nullopt;
-  std::optional<Ints> values = operand->ints();
+  std::optional<Ints> values = CertainInts(*operand);
   if (!values) Refuse("its ", what, " are not known until the model runs");
   return values;
 }

@@ -18,11 +18,14 @@ class Call {
       : graph_(graph), node_(node), operands_(operands), builder_(builder) {}
 
   int64_t opset() const { return graph_.opset; }
+  bool extents_may_be_stale() const { return graph_.extents_may_be_stale; }
   Builder& builder() const { return builder_; }
 
   size_t input_count() const { return operands_.size(); }
   Val operator[](size_t index);  // A required input.
   std::optional<Val> Optional(size_t index);
+  // As Val::ints, but only numbers that hold whenever the model runs.
+  std::optional<Ints> CertainInts(Val value) const;
   // The numbers in an input that must be known now. Nothing if the input is absent.
   std::optional<Ints> KnownInts(size_t index, std::string_view what);
   // Whether an input is absent or no caller can change it.

@@ -6,7 +6,7 @@
 
 #include "absl/algorithm/container.h"
 #include "dialects/onnx/ops.h"
-#include "fusion_rules/import.h"
+#include "fusion_rules/order.h"
 
 namespace fusewell::onnx_ops {
 namespace {

@@ -3,12 +3,11 @@
 #include "absl/functional/function_ref.h"
 #include "dialects/onnx/dialect.h"
 #include "dialects/onnx/ops.h"
+#include "graph/axes.h"
 #include "graph/formulas.h"
 
 namespace fusewell::onnx_ops {
 namespace {
-
-constexpr int64_t kMaxRank = 64;
 
 // `x` with its dimensions from `axis` on merged into one.
 Val MergeFrom(Val x, int64_t axis) {
@@ -20,7 +19,7 @@ Val MergeFrom(Val x, int64_t axis) {
 Val OverTrailingAxes(Call& c, Val x, int64_t axis,
                      absl::FunctionRef<Val(Val, const Ints&)> formula) {
   const std::optional<int64_t> rank = x.rank();
-  if (axis < -rank.value_or(kMaxRank) || axis >= rank.value_or(kMaxRank)) {
+  if (axis < -rank.value_or(kMaxAxes) || axis >= rank.value_or(kMaxAxes)) {
     return c.Refuse("its axis is out of range");
   }
   if (axis < 0 || rank) return formula(x, AxesBetween(axis < 0 ? axis : axis - *rank, 0));

@@ -29,12 +29,6 @@ std::vector<Definition> ReduceOps();
 std::vector<Definition> NormalizationOps();  // With the softmax family.
 std::vector<Definition> ShapeOps();          // Views and shape arithmetic.
 
-inline Ints AxesBetween(int64_t first, int64_t end) {
-  Ints axes;
-  for (int64_t axis = first; axis < end; ++axis) axes.push_back(axis);
-  return axes;
-}
-
 // The product of x's dimensions from `start` up to `end`, as a vector of one element.
 inline Val Extent(Val x, int64_t start, int64_t end = std::numeric_limits<int64_t>::max()) {
   return Product(Slice(ShapeOf(x), start, end), /*keep=*/true);

@@ -1,4 +1,5 @@
 #include "dialects/onnx/ops.h"
+#include "graph/axes.h"
 #include "graph/formulas.h"
 
 namespace fusewell::onnx_ops {

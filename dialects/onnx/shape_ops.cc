@@ -66,8 +66,8 @@ Val Split(Call& c) {
 
 // Exporters count an axis from the front this way.
 Val Mod(Call& c) {
-  std::optional<Ints> values = c[0].dtype() == DType::kI64 ? c[0].ints() : std::nullopt;
-  const std::optional<Ints> divisor = c[1].ints();
+  std::optional<Ints> values = c[0].dtype() == DType::kI64 ? c.CertainInts(c[0]) : std::nullopt;
+  const std::optional<Ints> divisor = c.CertainInts(c[1]);
   if (!values || !divisor || divisor->size() != 1 || divisor->front() <= 0 ||
       c.Int("fmod", 0) != 0) {
     return c.Refuse("Fusewell has no kernel for a remainder");
@@ -95,7 +95,8 @@ Val ConcatOp(Call& c) {
 Val Range(Call& c) {
   c.Ignore("stash_type");  // For 16-bit floats.
   const auto bound = [&](size_t index) -> int64_t {
-    const std::optional<Ints> v = IsInteger(c[index].dtype()) ? c[index].ints() : std::nullopt;
+    const std::optional<Ints> v =
+        IsInteger(c[index].dtype()) ? c.CertainInts(c[index]) : std::nullopt;
     if (v && v->size() == 1 && std::fabs(v->front()) < 1e9) return v->front();
     c.Refuse("its bounds are not small integers that are known before the model runs");
     return 0;
@@ -124,6 +125,20 @@ Val Flatten(Call& c) {
   return Reshape(c[0], Concat({Extent(c[0], 0, axis), Extent(c[0], axis)}), /*zero_copies=*/false);
 }
 
+// Tile at any extents: each axis as [times, extent], merged again.
+Val Repeat(Val x, Val repeats, int64_t rank) {
+  const Val one = x.builder().Vector({1});
+  Ints outer;
+  std::vector<Val> times;
+  for (int64_t axis = 0; axis < rank; ++axis) {
+    outer.push_back(2 * axis);
+    times.insert(times.end(), {Slice(repeats, axis, axis + 1), one});
+  }
+  const Val split = Unsqueeze(x, outer);
+  const Val spread = Broadcast(split, Concat(times));
+  return Reshape(spread, ShapeOf(x) * repeats, /*zero_copies=*/false);
+}
+
 // Repeating only axes of extent 1 is a broadcast.
 Val Tile(Call& c) {
   const std::optional<Shape> shape = c[0].node().type.shape;
@@ -132,6 +147,7 @@ Val Tile(Call& c) {
   if (!shape || !repeats || !std::ranges::equal(*shape, *repeats, broadcasts)) {
     return c.Refuse("it may repeat an axis that is longer than 1");
   }
+  if (c.extents_may_be_stale() && !shape->empty()) return Repeat(c[0], c[1], std::ssize(*shape));
   return Broadcast(c[0], c[1]);
 }
 

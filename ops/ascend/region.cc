@@ -5,6 +5,7 @@
 #include <string>
 #include <utility>
 
+#include "graph/axes.h"
 #include "graph/infer.h"
 #include "ops/ascend/op_type.h"
 #include "ops/ascend/spelling.h"

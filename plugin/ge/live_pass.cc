@@ -43,6 +43,10 @@ void Log(const Report& report) {
   for (const LeftGroup& group : report.left) {
     LogInfo(absl::StrCat(group.nodes.size(), " x ", group.op, " left because ", group.reason));
   }
+  for (const LeftGroup& group : report.retried) {
+    LogInfo(absl::StrCat(group.nodes.size(), " x ", group.op, " fused another way because ",
+                         group.reason));
+  }
 }
 
 // Returns whether the graph changed.

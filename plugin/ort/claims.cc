@@ -184,6 +184,7 @@ class Chooser {
     };
     return {.nodes = groups_[group],
             .program = std::get<std::string>(fused.attributes.at(std::string(kProgramAttribute))),
+            .written = patch_.replacements[group].written,
             .inputs = names(fused.inputs),
             .outputs = names(fused.outputs)};
   }

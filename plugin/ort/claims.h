@@ -5,6 +5,7 @@
 // that edge carries all that its program reads, and its program gives all that leaves the group.
 #pragma once
 
+#include <memory>
 #include <string>
 #include <vector>
 
@@ -17,6 +18,7 @@ namespace fusewell::ort {
 struct Claim {
   std::vector<int> nodes;
   std::string program;
+  std::shared_ptr<const Graph> written;  // As Replacement::written.
   // The names of the program's inputs and outputs.
   std::vector<std::string> inputs;
   std::vector<std::string> outputs;

@@ -4,6 +4,8 @@
 #include <map>
 #include <vector>
 
+#include "fusion_rules/body.h"
+#include "graph/declared.h"
 #include "graph/status.h"
 #include "ops/fused_node.h"
 #include "tiling/platform.h"
@@ -25,16 +27,25 @@ std::vector<cpu::TensorLayout> LayoutsOf(const ShapeKey& shapes) {
 
 }  // namespace
 
-absl::StatusOr<std::shared_ptr<Program>> Program::Share(const std::string& attribute) {
+absl::StatusOr<std::shared_ptr<Program>> Program::Share(const std::string& attribute,
+                                                        std::shared_ptr<const Graph> written) {
+  const std::string key = written ? attribute + KeyOf(*written) : attribute;
   static std::mutex mutex;
   static std::map<std::string, std::weak_ptr<Program>> programs;
   const std::scoped_lock lock(mutex);
-  if (auto program = programs[attribute].lock()) return program;
+  if (auto program = programs[key].lock()) return program;
   std::erase_if(programs, [](const auto& entry) { return entry.second.expired(); });
   FW_ASSIGN_OR_RETURN(Graph body, DecodeProgram(attribute));
-  auto program = std::make_shared<Program>(std::move(body));
-  programs[attribute] = program;
+  auto program = std::make_shared<Program>(std::move(body), std::move(written));
+  programs[key] = program;
   return program;
+}
+
+const Graph& Program::BodyFor(absl::Span<const cpu::TensorLayout> inputs) const {
+  if (!written_) return body_;
+  std::vector<Ints> dims;
+  for (const cpu::TensorLayout& input : inputs) dims.push_back(input.dims);
+  return IsAsDeclared(*written_, dims) ? body_ : *written_;
 }
 
 absl::StatusOr<cpu::Kernel> Program::KernelFor(const ShapeKey& shapes) {
@@ -48,8 +59,9 @@ absl::StatusOr<cpu::Kernel> Program::KernelFor(const ShapeKey& shapes) {
   lock.unlock();
   // ONNX Runtime does not tell the size of its pool. A smaller pool runs the tasks in turn.
   static const int kThreads = AvailableCpus();
+  const std::vector<cpu::TensorLayout> layouts = LayoutsOf(shapes);
   FW_ASSIGN_OR_RETURN(cpu::Kernel kernel,
-                      cpu::Kernel::Plan(body_, LayoutsOf(shapes), {.threads = kThreads}));
+                      cpu::Kernel::Plan(BodyFor(layouts), layouts, {.threads = kThreads}));
   lock.lock();
 
   if (plans_.size() >= kMaxPlans) {

@@ -22,9 +22,12 @@ class Program {
  public:
   // Nodes with the same `program` attribute share one Program while any of them lives, so a new
   // sequence length is planned once for all layers of a model.
-  static absl::StatusOr<std::shared_ptr<Program>> Share(const std::string& attribute);
+  // `written`, as Replacement::written, runs instead on shapes other than those that it declares.
+  static absl::StatusOr<std::shared_ptr<Program>> Share(
+      const std::string& attribute, std::shared_ptr<const Graph> written = nullptr);
 
-  explicit Program(Graph body) : body_(std::move(body)) {}
+  Program(Graph body, std::shared_ptr<const Graph> written)
+      : body_(std::move(body)), written_(std::move(written)) {}
 
   const Graph& body() const { return body_; }
   absl::StatusOr<cpu::Kernel> KernelFor(const ShapeKey& shapes);
@@ -35,7 +38,10 @@ class Program {
     uint64_t last_use;
   };
 
+  const Graph& BodyFor(absl::Span<const cpu::TensorLayout> inputs) const;
+
   const Graph body_;
+  const std::shared_ptr<const Graph> written_;
   std::mutex mutex_;
   absl::flat_hash_map<ShapeKey, Plan> plans_;
   uint64_t clock_ = 0;

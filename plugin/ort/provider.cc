@@ -134,7 +134,7 @@ class Provider : public OrtEp {
     std::vector<int> inputs = Positions(claim.inputs, node.GetInputs());
     FW_ASSERT(!absl::c_linear_search(inputs, kAbsent));
     compiled_.push_back(std::make_unique<CompiledNode>(
-        NodeRunner(ValueOrThrow(Program::Share(claim.program)), std::move(inputs),
+        NodeRunner(ValueOrThrow(Program::Share(claim.program, claim.written)), std::move(inputs),
                    Positions(claim.outputs, outputs))));
     return compiled_.back().get();
   }

@@ -1,6 +1,5 @@
 #include "plugin/ort/read_graph.h"
 
-#include <optional>
 #include <string>
 #include <vector>
 
@@ -24,7 +23,9 @@ std::vector<T> Many(const Ort::ConstOpAttr& attribute) {
   return values;
 }
 
-std::optional<Attribute> ReadAttribute(const Ort::ConstOpAttr& attribute) {
+// One that cannot be read becomes an empty string, which no formula takes for it. Left out, it
+// would stand for its default.
+Attribute ReadAttribute(const Ort::ConstOpAttr& attribute) {
   switch (attribute.GetType()) {
     case ORT_OP_ATTR_INT:
       return One<int64_t>(attribute);
@@ -44,10 +45,10 @@ std::optional<Attribute> ReadAttribute(const Ort::ConstOpAttr& attribute) {
       Ort::Value value;
       Ort::ThrowOnError(attribute.GetTensorAttributeAsOrtValue(value));
       if (auto tensor = Load(value.GetConst())) return tensor;
-      return std::nullopt;
+      return std::string();
     }
     default:
-      return std::nullopt;
+      return std::string();
   }
 }
 
@@ -69,6 +70,7 @@ class Reader {
  public:
   HostGraph Read(const Ort::ConstGraph& graph) && {
     host_.name = graph.GetName();
+    host_.extents_may_be_stale = true;  // ONNX Runtime merges value_info into what it infers.
     for (const Ort::OperatorSet& set : graph.GetOperatorSets()) {
       if (set.domain.empty()) host_.opset = set.version;
     }
@@ -90,9 +92,7 @@ class Reader {
     try {
       for (const Ort::ConstOpAttr& attribute : node.GetAttributes()) {
         if (attribute.GetType() == ORT_OP_ATTR_GRAPH) result.pinned = "it has subgraphs";
-        if (auto value = ReadAttribute(attribute)) {
-          result.attributes.emplace(attribute.GetName(), *std::move(value));
-        }
+        result.attributes.emplace(attribute.GetName(), ReadAttribute(attribute));
       }
     } catch (const Ort::Exception& error) {
       result.pinned = absl::StrCat("one of its attributes cannot be read (", error.what(), ")");

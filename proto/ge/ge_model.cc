@@ -3,7 +3,7 @@
 #include "absl/container/flat_hash_map.h"
 #include "dialects/ge/builtin_rules.h"
 #include "dialects/ge/dialect.h"
-#include "fusion_rules/import.h"
+#include "fusion_rules/order.h"
 #include "ops/ascend/region.h"
 #include "proto/atomic_file.h"
 #include "proto/ge/container.h"

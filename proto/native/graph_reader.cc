@@ -7,7 +7,7 @@
 #include "absl/strings/strip.h"
 #include "dialects/native/dialect.h"
 #include "fusion_rules/expansion.h"
-#include "fusion_rules/import.h"
+#include "fusion_rules/order.h"
 #include "graph/text.h"
 #include "ops/check_fused_nodes.h"
 #include "proto/native/attributes.h"

@@ -4,7 +4,7 @@
 
 #include "absl/container/flat_hash_set.h"
 #include "dialects/native/dialect.h"
-#include "fusion_rules/import.h"
+#include "fusion_rules/order.h"
 #include "proto/native/attributes.h"
 #include "proto/native/constants.h"
 

@@ -38,7 +38,7 @@ absl::StatusOr<Rule> ReadRule(const pb::Rule& from) {
   }
   rule.widens = from.widens();
   FW_ASSIGN_OR_RETURN(rule.attributes, native::ReadAttributes(from.attribute()));
-  FW_RETURN_IF_ERROR(Validate(rule));
+  FW_RETURN_IF_ERROR(CompileRule(rule).status());
   return rule;
 }
 

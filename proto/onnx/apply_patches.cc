@@ -5,6 +5,7 @@
 #include "absl/container/flat_hash_map.h"
 #include "dialects/onnx/dialect.h"
 #include "fusion_rules/import.h"
+#include "fusion_rules/order.h"
 #include "graph/status.h"
 #include "ops/fused_node.h"
 #include "proto/onnx/attributes.h"

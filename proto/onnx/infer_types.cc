@@ -6,7 +6,7 @@
 #include "absl/container/flat_hash_map.h"
 #include "dialects/onnx/dialect.h"
 #include "dialects/onnx/dim_param.h"
-#include "fusion_rules/import.h"
+#include "fusion_rules/expansion.h"
 #include "graph/infer.h"
 #include "graph/status.h"
 #include "proto/onnx/implied_types.h"

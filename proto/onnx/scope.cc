@@ -1,7 +1,7 @@
 #include "proto/onnx/scope.h"
 
 #include "absl/container/flat_hash_map.h"
-#include "fusion_rules/import.h"
+#include "fusion_rules/order.h"
 #include "graph/status.h"
 #include "proto/onnx/attributes.h"
 #include "proto/onnx/tensors.h"

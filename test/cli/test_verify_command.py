@@ -124,7 +124,10 @@ def test_a_broken_rule_is_not_applied_and_would_be_found(tmp_path):
     )
     fuse = ("fuse", BLOCK, "-o", tmp_path / "out.onnx", "--rules", rules)
     assert "failed verification" in fusewell(*fuse, "--emit", "builtin").stderr
-    assert "failed verification" in fusewell(*fuse).stderr
+    assert "fused another way because its rewrite" in fusewell(*fuse).stderr
+    result = report(*fuse)
+    assert result["left"] == []
+    assert {group["op"] for group in result["retried"]} == {"ReduceMax", "ReduceSum"}
     fusewell("verify", BLOCK, tmp_path / "out.onnx")
     fusewell(*fuse, "--no-verify")
     assert "'attention'" in fusewell("verify", BLOCK, tmp_path / "out.onnx", code=DIFFERS).stdout

@@ -11,7 +11,7 @@
 #include "absl/strings/strip.h"
 #include "dialects/native/dialect.h"
 #include "fusion_rules/execution.h"
-#include "fusion_rules/import.h"
+#include "fusion_rules/order.h"
 #include "fusion_rules/verify_inputs.h"
 #include "graph/infer.h"
 #include "ops/accuracy.h"
@@ -180,21 +180,12 @@ HostGraph Patched(HostGraph host, const Patch& patch) {
 
 bool AccountsForEachReductionOnce(const Report& report, const HostGraph& host) {
   std::multiset<std::string> named;
-  std::set<std::string>
-      failed;  // A rewrite that failed is reported even if another took its place.
-  for (const LeftGroup& group : report.left) {
-    if (group.failed_verification) {
-      failed.insert(group.nodes.begin(), group.nodes.end());
-    } else {
-      named.insert(group.nodes.begin(), group.nodes.end());
-    }
-  }
+  for (const LeftGroup& group : report.left) named.insert(group.nodes.begin(), group.nodes.end());
   for (const FusedGroup& group : report.fused) {
     for (const auto& nodes : group.instances) named.insert(nodes.begin(), nodes.end());
   }
   return std::ranges::all_of(host.nodes, [&](const HostNode& node) {
-    return !TestDialect().Reduces(node) || named.count(node.name) == 1 ||
-           (!named.contains(node.name) && failed.contains(node.name));
+    return !TestDialect().Reduces(node) || named.count(node.name) == 1;
   });
 }
 

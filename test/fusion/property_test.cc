@@ -132,6 +132,7 @@ TEST(Property, TheCheckRefusesNothingThatTheRulesPropose) {
   ForAll(150, AnyGraph, [](const std::string& text, Random& random) {
     const Fusion fusion(text, {.emit = random.OneIn(4) ? Emit::kBuiltin : Emit::kFused},
                         RandomBlur(random));
+    EXPECT_THAT(fusion.report().retried, testing::IsEmpty());
     for (const LeftGroup& left : fusion.report().left)
       EXPECT_THAT(left.reason, testing::Not(testing::HasSubstr("failed verification: on")));
   });

@@ -254,13 +254,19 @@ TEST(Refusal, ABrokenRuleFailsVerificationAndIsNotApplied) {
                                    .inputs = {"x"},
                                    .outputs = {"y"},
                                    .attributes = {{"axes", axes}}}}};
-    Pass pass(TestDialect(), options);
-    Must(pass.Run(ReadSource(text).host));
-    ASSERT_THAT(pass.report().left, testing::Not(IsEmpty()));
-    EXPECT_TRUE(pass.report().left[0].failed_verification);
-    EXPECT_THAT(pass.report().left[0].reason,
-                HasSubstr("by the rule broken failed verification: on "));
-    for (const FusedGroup& group : pass.report().fused) EXPECT_NE(group.meaning, "broken");
+    const auto failed = testing::Contains(
+        testing::AllOf(testing::Field(&LeftGroup::failed_verification, true),
+                       testing::Field(&LeftGroup::reason,
+                                      HasSubstr("by the rule broken failed verification: on "))));
+    const Fusion fusion(text, options);
+    EXPECT_THAT(fusion.report().retried, failed);
+    EXPECT_THAT(fusion.report().left, IsEmpty());
+    EXPECT_THAT(fusion.Meanings(), testing::Not(testing::Contains("broken")));
+
+    PassOptions alone = options;
+    alone.emit = Emit::kBuiltin;
+    alone.disabled = {"softmax", "log_sum_exp", "variance"};
+    EXPECT_THAT(Fusion(text, alone).report().left, failed);
 
     // Nothing but the check stands in its way.
     options.verify = false;

@@ -1,5 +1,6 @@
 #include <algorithm>
 
+#include "graph/axes.h"
 #include "graph/builder.h"
 #include "graph/formulas.h"
 #include "graph/status.h"

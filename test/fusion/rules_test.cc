@@ -51,6 +51,30 @@ TEST(Rules, OneOpGivesBothMoments) {
   EXPECT_THAT(OpsAfter(moments, "return m, q - m * m"), ElementsAre("Mine"));
 }
 
+TEST(Rules, ANodeMayLeaveOutItsFirstResult) {
+  const Rule rule = {.name = "mine",
+                     .formula = "y = mean(x); v = variance(x)",
+                     .operands = {{"x"}},
+                     .op = "Mine",
+                     .inputs = {"x"},
+                     .outputs = {"y", "v"}};
+  const HostGraph host = {
+      .nodes = {{.op = "LayerNorm", .inputs = {0}, .outputs = {kAbsent, 1}}},
+      .values = {{"x", {DType::kF32, Shape{2, 24}}}, {.name = "mean", .is_output = true}}};
+  const Patch patch = Pass(TestDialect(), {.rules = {rule}}).Run(host).value();
+  EXPECT_THAT(patch.new_values, ElementsAre(testing::Field(&HostValue::name, "mean_v")));
+}
+
+TEST(Rules, APowerOfEIsAnExponential) {
+  const auto nodes = [](const char* text) {
+    return Fusion(Short(text), {.emit = Emit::kBuiltin, .verify = false}).Nodes();
+  };
+  EXPECT_THAT(nodes("e = 2.7182817^(x - M); return e / sum(e)"), ElementsAre("softmax"));
+  // The op would give other results on a row with +inf, or with another base.
+  EXPECT_THAT(nodes("e = 2.7182817^x; return e / sum(e)"), ElementsAre("div", "pow", "sum"));
+  EXPECT_THAT(nodes("e = 2.718^(x - M); return e / sum(e)"), testing::Contains("pow"));
+}
+
 TEST(Rules, AFactorOfTheSubjectIsNotFoldedIntoEpsilon) {
   const Fusion fusion(Short("x = r / 255; return x / sqrt(q + eps)"), {.emit = Emit::kBuiltin});
   EXPECT_EQ(fusion.Reasons(), "");

@@ -156,6 +156,11 @@ TEST(Spellings, Softmax) {
     {"temperature after the shift", "e = exp((x - M) / 0.7); return e / sum(e)"},
     {"temperature on both", "e = exp(x * 0.5 - M * 0.5); return e / sum(e)"},
     {"run-time temperature", "t: f32[]; return softmax(x / t)"},
+    {"power of e", "e = 2.7182817^(x - M); return e / sum(e)"},
+    {"power of e, unshifted", "e = 2.7182817^x; return e / sum(e)"},
+    {"power of 2", "e = 2^(x - M); return e / sum(e)"},
+    {"power of 2, unshifted", "e = 2^(x * 1.442695); return e / sum(e)"},
+    {"power of a half", "e = 0.5^(x - min(x)); return e / sum(e)"},
     {"by a mean", "return e / (mean(e) * 24)"},
     {"flattened", "x = reshape(r, i64[2](2, -1)); return reshape(e / sum(e), shape(r))"},
     {"fp16 with an fp32 sum", "x: f16[2, 5, 24]; return e / cast(sum(widen(e)), to=f16)"},
@@ -205,7 +210,11 @@ TEST(Spellings, AtanGrad) {
 }
 
 TEST(Spellings, TheExponentialOfALogSoftmax) {
-  ExpectAll(kFusedSoftmax, "softmax", {{"whole", "whole l = log_sum_exp(x); return exp(x - l)"}});
+  ExpectAll(kFusedSoftmax, "softmax", {
+    {"whole", "whole l = log_sum_exp(x); return exp(x - l)"},
+    {"through a view", "l = reshape(log_softmax(x), i64[2](10, 24)); return reshape(exp(l), shape(x))"},
+    {"as a power", "return 2.7182817^log_softmax(x)"},
+  });
 }
 
 TEST(Spellings, ARowIsShiftedOnce) {

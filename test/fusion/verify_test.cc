@@ -88,6 +88,15 @@ TEST(Verify, CatchesAWrongAxisOnASquareShape) {
   EXPECT_THAT(Verdict("d * unsqueeze(g, axes=[1])", "d * g", "f32[768, 768]"), Refused());
 }
 
+TEST(Verify, CatchesAnAxisThatIsRightAtOneRankOnly) {
+  for (const char* axis : {"0", "1", "2", "3", "4", "5"}) {
+    const std::string from_front = absl::StrCat("softmax(x, axes=[", axis, "])");
+    EXPECT_THAT(Verdict(from_front, "softmax(x)", "f32"), Refused()) << axis;
+    EXPECT_THAT(Verdict("softmax(x)", from_front, "f32"), Refused()) << axis;
+    EXPECT_EQ(Verdict(from_front, from_front, "f32"), "ok") << axis;
+  }
+}
+
 TEST(Verify, CatchesALossOfStability) {
   EXPECT_THAT(Verdict("v", "mean(x^2) - m^2"), Refused("values near 1000"));
   EXPECT_THAT(Verdict("softmax(x)", "exp(x) / sum(exp(x))"), Refused());

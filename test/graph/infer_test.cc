@@ -3,6 +3,7 @@
 #include <gmock/gmock.h>
 
 #include "absl/strings/str_cat.h"
+#include "graph/declared.h"
 #include "test/support/tensors.h"
 
 namespace fusewell {
@@ -30,6 +31,20 @@ std::string TypeOf(std::string_view expression) {
 std::string ContentsOf(std::string_view expression) {
   const Node node = Must(Infer(expression));
   return node.contents ? ToString(*node.contents) : node.is_static ? "static" : "data";
+}
+
+TEST(Declared, ChecksEveryValueOfAGraph) {
+  Graph graph = Parse("x: f32[n, m]; y: f32[n, 1]; z: f32; return x * y * z");
+  const auto admits = [&](const Ints& x, const Ints& y) {
+    return IsAsDeclared(graph, {x, y, Ints{}});
+  };
+  EXPECT_TRUE(admits({2, 5}, {2, 1}));
+  EXPECT_FALSE(admits({2, 5}, {1, 1}));
+  EXPECT_FALSE(admits({2, 5}, {2, 5}));
+  EXPECT_FALSE(admits({2, 2, 5}, {2, 1}));
+  graph.Refine(graph.outputs()[0], {Expr::Symbol("n"), 8});
+  EXPECT_TRUE(admits({2, 8}, {2, 1}));
+  EXPECT_FALSE(admits({2, 5}, {2, 1}));
 }
 
 TEST(InferType, Broadcasts) {
