@@ -158,6 +158,8 @@ absl::StatusOr<Patch> Pass::Run(const HostGraph& graph) {
     if (state.options.elementwise)
       state.Sweep(ledger, seeds.elementwise, /*must_gain=*/true, whole);
     state.Sweep(ledger, WorthRetrying(flow, refused), /*must_gain=*/true, whole);
+    if (state.options.elementwise && state.options.transposes)
+      state.Sweep(ledger, state.options.transposes(graph), /*must_gain=*/false, whole);
   }
   return std::move(ledger).Finish(state.dialect);
 }

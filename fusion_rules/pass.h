@@ -30,6 +30,8 @@ struct PassOptions {
   bool verify = true;
   // Also fuse chains of elementwise ops that have no reduction.
   bool elementwise = true;
+  // With those: the host's transposes that are worth a region even if no arithmetic joins them.
+  std::function<std::vector<int>(const HostGraph&)> transposes;
   // Whether a replacement may repeat shape arithmetic that other nodes read too. A host that hands
   // each node to one owner cannot do that.
   bool share_support = true;

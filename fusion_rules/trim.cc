@@ -313,7 +313,8 @@ class Trimmer {
     for (int index = 0; index < std::ssize(members_); ++index) {
       if (IsAlive(index) && index != seed_ && members_[index].transposes) last = index;
     }
-    if (last < 0) return false;
+    // A seed that is a transpose is there for the sake of that.
+    if (last < 0 || (members_[seed_].IsView() && members_[seed_].transposes)) return false;
     std::vector<ValueId> tensors;
     const auto note = [&](ValueId id) {
       if (nest_->SetOf(id) == space_) tensors.push_back(id);

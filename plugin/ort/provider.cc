@@ -13,6 +13,7 @@
 #include "absl/strings/str_split.h"
 #include "absl/strings/strip.h"
 #include "dialects/onnx/dialect.h"
+#include "dialects/onnx/head_transposes.h"
 #include "fusion_rules/pass.h"
 #include "plugin/ort/claims.h"
 #include "plugin/ort/node_runner.h"
@@ -27,6 +28,7 @@ PassOptions ReadOptions(const Ort::ConstSessionOptions& session) {
   const std::string prefix = absl::StrCat("ep.", absl::AsciiStrToLower(kProviderName), ".");
   PassOptions options;
   options.share_support = false;  // A node can be in only one claim.
+  options.transposes = onnx_ops::HeadTransposes;
   for (const auto& [key, text] : Ort::KeyValuePairs(entries).GetKeyValuePairs()) {
     std::string_view name = key;
     if (!absl::ConsumePrefix(&name, prefix)) continue;

@@ -52,6 +52,42 @@ def test_leaves_the_epilogue_of_a_conv():
     assert ort.claimed_ops(ort.provider(with_weights(ort.parse(graph), w=(16, 16, 1, 1)))) == []
 
 
+def test_takes_the_transposes_around_attention_heads():
+    model = ort.parse("""
+        g (float[b, s, 96] x) => (float[b, s, 3, 32] y) <int64[4] heads = {0, 0, 3, 32}> {
+            split = Reshape(x, heads)
+            queries = Transpose<perm = [0, 2, 1, 3]>(split)
+            keys = Transpose<perm = [0, 2, 3, 1]>(split)
+            scores = MatMul(queries, keys)
+            context = MatMul(scores, queries)
+            y = Transpose<perm = [0, 2, 1, 3]>(context)
+        }""")
+    session = ort.provider(model)
+    assert "Transpose" not in ort.cpu_ops(session)
+    feeds = [ort.random_feeds(session, b=b, s=s) for b, s in [(1, 1), (2, 3), (3, 11), (1, 50)]]
+    ort.assert_same_results(session, model, *feeds)
+    assert ort.claimed_ops(ort.provider(model, elementwise=False)) == []
+
+
+def test_leaves_a_transpose_that_a_matmul_can_do_for_nothing():
+    graph = """
+        g (float[b, 3, s, 32] x, float[32, 32] w) => (float[b, 3, s, s] y) {
+            projected = MatMul(x, w)
+            keys = Transpose<perm = [0, 1, 3, 2]>(projected)
+            y = MatMul(x, keys)
+        }"""
+    assert ort.claimed_ops(ort.provider(ort.parse(graph))) == []
+
+
+def test_leaves_the_transpose_of_an_image():
+    graph = """
+        g (float[1, 16, 32, 32] x) => (float[1, 32, 32, 16] y) {
+            c = Conv(x, w)
+            y = Transpose<perm = [0, 2, 3, 1]>(c)
+        }"""
+    assert ort.claimed_ops(ort.provider(with_weights(ort.parse(graph), w=(16, 16, 1, 1)))) == []
+
+
 def test_survives_a_second_round_of_partitioning(tmp_path):
     # ONNX Runtime has no kernel for Mish, so it expands it and then asks the provider again.
     graph = """
