@@ -87,7 +87,7 @@ FW_VECTOR V ExpByPieces(V x) {
   const V r = NegMulAdd(Sub(rounded, Splat(kRoundsTo32nds)), Splat(kLn2), x);
   const V slope = Polynomial(r, 1.0000147F, 0.5F);
   const V exponent = ShiftBitsLeft<18>(rounded);
-  const V power = AddBits(Lookup(kRootsOfTwo[0], kRootsOfTwo[1], rounded), exponent);
+  const V power = AddBits(Lookup(kRootsOfTwo, rounded), exponent);
   // The second form rounds less, but would make NaN of an infinite power.
   return kMayOverflow ? Mul(power, MulAdd(r, slope, Splat(1)))
                       : MulAdd(power, Mul(r, slope), power);
@@ -138,6 +138,19 @@ FW_VECTOR V Log1pUnit(V x) {
                            -0.13754188F, 0.07920883F, -0.0300683F, 0.0053654225F));
 }
 
+// An odd function that is constant beyond `limit`. Piece k is a polynomial in scale * |x| - k.
+template <typename Row, int kTerms>
+FW_VECTOR V ByPieces(const Row (&pieces)[kTerms], float scale, float limit, V x) {
+  const V a = AtMost(limit, Magnitude(x));
+  const V piece = MulAdd(a, Splat(scale), Splat(kRounder - 127));
+  const V r = MulSub(a, Splat(scale), Sub(piece, Splat(kRounder - 127)));
+  V p = Lookup(pieces[kTerms - 1], piece);
+#pragma GCC unroll 5
+  for (int degree = kTerms - 2; degree >= 0; --degree)
+    p = MulAdd(p, r, Lookup(pieces[degree], piece));
+  return WithSignOf(x, p);
+}
+
 // m / (m + 2), with m = expm1(2 |x|).
 FW_VECTOR V Tanh(V x) {
   const V a = AtMost(10, Magnitude(x));
@@ -148,6 +161,48 @@ FW_VECTOR V Tanh(V x) {
   const V m = MulAdd(power, MulAdd(Mul(r, r), ExpTail(r), r), Sub(power, Splat(1)));
   return WithSignOf(x, Div(m, Add(m, Splat(2))));
 }
+
+// Row d has each piece's coefficient of degree d.
+inline constexpr Table kTanhPieces[][2] = {
+    {{0.0F, 0.28791955F, 0.53175765F, 0.7108445F, 0.8290796F, 0.9017452F, 0.9444556F, 0.96890384F,
+      0.9826868F, 0.9903905F, 0.9946755F, 0.99705267F, 0.99836934F, 0.9990981F, 0.9995012F,
+      0.9997242F},
+     {0.99984753F, 0.99991566F, 0.9999534F, 0.99997425F, 0.99998575F, 0.99999213F, 0.99999565F,
+      0.9999976F, 0.9999987F, 0.9999993F, 0.9999996F, 0.99999976F, 0.9999999F, 0.99999994F,
+      0.99999994F, 1.0F}},
+    {{0.2962963F, 0.27173415F, 0.21251377F, 0.1465778F, 0.092630215F, 0.05536463F, 0.032001045F,
+      0.01814084F, 0.0101708425F, 0.005667161F, 0.003146834F, 0.0017440086F, 0.00096552033F,
+      0.00053421786F, 0.00029548394F, 0.00016340714F},
+     {9.0357644e-05F, 4.9961425e-05F, 2.7624314e-05F, 1.5273581e-05F, 8.444737e-06F, 4.6690575e-06F,
+      2.5814938e-06F, 1.42729e-06F, 7.891381e-07F, 4.363084e-07F, 2.412315e-07F, 1.3337498e-07F,
+      7.374197e-08F, 4.0771347e-08F, 2.2542153e-08F, 0.0F}},
+    {{-6.2596534e-08F, -0.023179887F, -0.033482455F, -0.030873127F, -0.02275529F, -0.014793289F,
+      -0.008954306F, -0.005207657F, -0.0029609788F, -0.0016625427F, -0.0009265994F, -0.00051609287F,
+      -0.00028501157F, -0.00015882858F, -8.6927656e-05F, -4.8303977e-05F},
+     {-2.7452885e-05F, -1.3937384e-05F, -8.38488e-06F, -5.331865e-06F, -2.6642751e-06F,
+      -1.7422269e-06F, -9.288151e-07F, -1.1999739e-06F, -8.8334906e-07F, -7.993993e-07F,
+      2.5232393e-07F, 3.861307e-07F, -1.8863285e-07F, -3.0535426e-07F, 6.809774e-07F, 0.0F}},
+    {{-0.008670757F, -0.00597614F, -0.000944535F, 0.0022128895F, 0.0028791428F, 0.0023321586F,
+      0.0015695252F, 0.00096423976F, 0.0005646228F, 0.00032216866F, 0.00018124116F, 0.00010117106F,
+      5.6233355e-05F, 3.1182146e-05F, 1.7267977e-05F, 9.555953e-06F},
+     {5.2859805e-06F, 2.9233681e-06F, 1.6165525e-06F, 8.9384486e-07F, 4.942308e-07F, 2.732637e-07F,
+      1.5108489e-07F, 8.353469e-08F, 4.618603e-08F, 2.5535915e-08F, 1.4118602e-08F, 7.806201e-09F,
+      4.315937e-09F, 2.3862694e-09F, 1.3193422e-09F, 0.0F}},
+    {{2.6003788e-06F, 0.001170205F, 0.0011206741F, 0.00044302572F, -3.711602e-05F, -0.00018589945F,
+      -0.00018016981F, -0.00012553457F, -7.9583464e-05F, -4.7896025e-05F, -2.966476e-05F,
+      -1.1364296e-05F, -1.0705616e-05F, -1.880438e-06F, -4.876228e-06F, -1.8162797e-06F},
+     {1.9498102e-06F, -3.8899434e-06F, 5.6021173e-07F, 3.0900455e-06F, 5.746199e-07F,
+      1.3932902e-06F, 6.3265475e-07F, 3.0929348e-06F, 2.5887944e-06F, 2.674153e-06F, -1.296068e-06F,
+      -1.7021406e-06F, 6.6585903e-07F, 1.1716274e-06F, -2.7482115e-06F, 0.0F}},
+    {{0.0002970727F, 0.00012511385F, -0.000108685395F, -0.00013114333F, -5.8576745e-05F,
+      -8.218107e-06F, 9.005318e-06F, 1.0562125e-05F, 7.860289e-06F, 5.013133e-06F, 2.9885052e-06F,
+      1.718444e-06F, 9.704224e-07F, 5.4236267e-07F, 3.024697e-07F, 1.6756411e-07F},
+     {9.2927614e-08F, 5.144992e-08F, 2.8458432e-08F, 1.5762673e-08F, 8.694514e-09F, 4.80623e-09F,
+      2.664336e-09F, 1.4720465e-09F, 8.134334e-10F, 4.498345e-10F, 2.487604e-10F, 1.3718458e-10F,
+      7.598339e-11F, 4.1952053e-11F, 2.3216052e-11F, 0.0F}}};
+
+// No division and half the multiplications, for vectors that can hold a table.
+FW_VECTOR V TanhByPieces(V x) { return ByPieces(kTanhPieces, 3.375F, 9.3F, x); }
 
 // 1 - 2^t, with t = log2(erfc |x|). One formula serves all x, as 2^t - 1 is accurate near 0.
 FW_VECTOR V Erf(V x) {
@@ -162,8 +217,7 @@ FW_VECTOR V Erf(V x) {
   return WithSignOf(x, NegMulAdd(Mul(power, r), p, Sub(Splat(1), power)));
 }
 
-// Piece k is a polynomial in 3.875 |x| - k. Row d has each piece's coefficient of degree d. The
-// last piece starts from 1, so that erf ends at exactly that: GELU multiplies the gap by x.
+// The last piece starts from 1, so that erf ends at exactly that: GELU multiplies the gap by x.
 inline constexpr Table kErfPieces[] = {
     {0.0F, 0.28485748F, 0.5345589F, 0.7264286F, 0.85566413F, 0.93196756F, 0.97145766F, 0.9893723F,
      0.99649596F, 0.9989788F, 0.9997373F, 0.99994045F, 0.9999881F, 0.9999979F, 0.9999997F, 1.0F},
@@ -184,15 +238,7 @@ inline constexpr Table kErfPieces[] = {
      7.6160677e-07F, 2.119584e-07F, 4.9680143e-08F, -7.6874824e-07F}};
 
 // Half the multiplications of the formula above, for vectors that can hold a table.
-FW_VECTOR V ErfByPieces(V x) {
-  const V a = AtMost(3.99F, Magnitude(x));
-  const V piece = MulAdd(a, Splat(3.875F), Splat(kRounder - 127));
-  const V r = MulSub(a, Splat(3.875F), Sub(piece, Splat(kRounder - 127)));
-  V p = Lookup(kErfPieces[5], piece);
-#pragma GCC unroll 5
-  for (int degree = 4; degree >= 0; --degree) p = MulAdd(p, r, Lookup(kErfPieces[degree], piece));
-  return WithSignOf(x, p);
-}
+FW_VECTOR V ErfByPieces(V x) { return ByPieces(kErfPieces, 3.875F, 3.99F, x); }
 
 FW_VECTOR V Acos(V x) {
   const V a = Magnitude(x);
@@ -251,7 +297,7 @@ FW_VECTOR V Apply(Code code, V a, V b, V c) {
     case Code::kPowHalf:
       return PowHalf(a);
     case Code::kTanh:
-      return Tanh(a);
+      return HoldsTables() ? TanhByPieces(a) : Tanh(a);
     case Code::kErf:
       return HoldsTables() ? ErfByPieces(a) : Erf(a);
     case Code::kAcos:

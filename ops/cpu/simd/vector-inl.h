@@ -58,11 +58,11 @@ HWY_INLINE V Lookup(const Table& table, V index) {
   const auto lane = hn::And(AsInts(index), hn::Set(DI(), static_cast<int32_t>(LaneCount() - 1)));
   return hn::TableLookupLanes(hn::LoadU(D(), table.data()), hn::IndicesFromVec(D(), lane));
 }
-HWY_INLINE V Lookup(const Table& first, const Table& second, V index) {
+HWY_INLINE V Lookup(const Table (&halves)[2], V index) {
   const auto lane =
       hn::And(AsInts(index), hn::Set(DI(), static_cast<int32_t>(2 * LaneCount() - 1)));
-  return hn::TwoTablesLookupLanes(D(), hn::LoadU(D(), first.data()), hn::LoadU(D(), second.data()),
-                                  hn::IndicesFromVec(D(), lane));
+  return hn::TwoTablesLookupLanes(D(), hn::LoadU(D(), halves[0].data()),
+                                  hn::LoadU(D(), halves[1].data()), hn::IndicesFromVec(D(), lane));
 }
 
 // These four keep a NaN. x86's instructions return their second operand for one.

@@ -64,9 +64,9 @@ bool HoldsTables() { return recording->isa.avx512; }
 V Lookup(const Table& table, V index) {
   return Do(Micro::kLookup, index, Vector(std::bit_cast<Words>(table)));
 }
-V Lookup(const Table& first, const Table& second, V index) {
-  return Do(Micro::kLookupTwo, index, Vector(std::bit_cast<Words>(first)),
-            Vector(std::bit_cast<Words>(second)));
+V Lookup(const Table (&halves)[2], V index) {
+  return Do(Micro::kLookupTwo, index, Vector(std::bit_cast<Words>(halves[0])),
+            Vector(std::bit_cast<Words>(halves[1])));
 }
 
 V Add(V a, V b) { return Do(Micro::kAdd, a, b); }
