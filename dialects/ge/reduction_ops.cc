@@ -1,10 +1,9 @@
 // GE's reductions, and its whole ops that hold one, as primitives. The whole ops compute 16-bit
 // floats in fp32.
 
-#include <numeric>
-
 #include "dialects/ge/ge_graph.h"
 #include "dialects/ge/op_table.h"
+#include "graph/axes.h"
 #include "graph/formulas.h"
 
 namespace fusewell {
@@ -22,14 +21,11 @@ Ints SomeAxes(GeCall& c, std::string_view attribute) {
 
 // The last `count` axes.
 Ints Trailing(GeCall& c, std::optional<int64_t> count) {
-  constexpr int64_t kMaxRank = 32;
-  if (!count || *count < 1 || *count > kMaxRank) {
+  if (!count || *count < 1 || *count > kMaxAxes) {
     c.Decline(Refuse("the number of axes that it normalises is not known"));
     return {-1};
   }
-  Ints axes(*count);
-  std::iota(axes.begin(), axes.end(), -*count);
-  return axes;
+  return AxesBetween(-*count, 0);
 }
 
 Val Reduce(GeCall& c, Op op, Val x) {
@@ -184,8 +180,7 @@ Vals GroupNorm(GeCall& c) {
   const Val x = Widen(c[0]);
   const Val grouped = Reshape(x, c.builder().Vector({0, c.Int("num_groups"), -1}));
   const Standardized s = Standardized32(grouped, {-1}, c.Real("eps"));
-  Ints spatial(rank - 2);
-  std::iota(spatial.begin(), spatial.end(), 1);
+  const Ints spatial = AxesBetween(1, rank - 1);
   const auto per_channel = [&](Val v) {
     return Widen(spatial.empty() ? v : Unsqueeze(v, spatial));
   };

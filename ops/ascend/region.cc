@@ -161,12 +161,7 @@ host::Form FormOf(const Graph& body, const Stage& stage, const std::vector<int>&
     for (const Access& access : *side) form.ports[*port++].axes = access.dims;
   }
   for (ValueId id = 0; id < body.size(); ++id) {
-    const Node& node = body[id];
-    if (KindOf(node.op) != OpKind::kReduce || node.is_static) continue;
-    const Shape& shape = *body[node.args[0]].type.shape;
-    const Ints axes = NormalizeAxes(node.axes, std::ssize(shape)).value();
-    Expr length = axes.empty() ? ElementCount(shape) : 1;
-    for (const int64_t axis : axes) length = length * shape[axis];
+    const Expr length = body[id].is_static ? 1 : RowLength(body, id).value_or(1);
     if (length != 1 && std::ranges::count(form.row_lengths, length) == 0) {
       form.row_lengths.push_back(length);
     }

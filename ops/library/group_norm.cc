@@ -1,4 +1,5 @@
 // Group normalisation of [N, C, ...]. With as many groups as channels it is InstanceNorm.
+#include "graph/axes.h"
 #include "ops/library/library.h"
 
 namespace fusewell::library {
@@ -11,8 +12,7 @@ absl::StatusOr<std::optional<Val>> PerChannel(std::string_view name, const std::
                                               Val x) {
   if (!v || v->rank() == 0) return v;
   if (v->rank() != 1) return Invalid(name, " must be a vector, with one element per channel");
-  Ints spatial;
-  for (int64_t axis = 2; axis < *x.rank(); ++axis) spatial.push_back(axis - 1);
+  const Ints spatial = AxesBetween(1, *x.rank() - 1);
   return spatial.empty() ? *v : Unsqueeze(*v, spatial);
 }
 

@@ -1,12 +1,9 @@
 #include "ops/library/library.h"
 
-#include <numeric>
+#include "graph/axes.h"
 
 namespace fusewell::library {
 namespace {
-
-// Stands in for a rank that is not known.
-constexpr int64_t kMaxRank = 64;
 
 bool KnownToDiffer(const Expr& a, const Expr& b) { return a.constant() && b.constant() && a != b; }
 
@@ -19,11 +16,9 @@ Ints AxesOf(Val x, const Ints& axes) {
 absl::StatusOr<Ints> AxesFrom(Val x, int64_t axis) {
   if (AxesOf(x, {axis}).empty()) return Ints{};
   if (axis >= 0 && !x.rank()) return Invalid("axis must be negative when the rank is not known");
-  const int64_t rank = x.rank().value_or(kMaxRank);
+  const int64_t rank = x.rank().value_or(kMaxAxes);
   if (axis < -rank || axis >= rank) return Invalid("axis ", axis, " is outside rank ", rank);
-  Ints axes(axis < 0 ? -axis : rank - axis);
-  std::iota(axes.begin(), axes.end(), -std::ssize(axes));
-  return axes;
+  return AxesBetween(axis < 0 ? axis : axis - rank, 0);
 }
 
 absl::StatusOr<DType> OutputType(const OpCall& call, DType fallback) {
