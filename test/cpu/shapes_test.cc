@@ -132,6 +132,31 @@ TEST(Shapes, OddRowsBeyondTheCache) {
   ExpectSameBeyondTheCache(RowBody(kLayerNorm, 4, "[1, 3]"), {2, 3, 2, 333});
 }
 
+TEST(Shapes, SeveralOutputsWithGapsBeyondTheCache) {
+  constexpr int64_t kHeight = 9001;
+  constexpr int64_t kWidth = 333;
+  const Graph body = Body("x: f32[a, b]; s = x + x; m = max(s, axes=[1]); return s, s - m, m");
+  std::vector<float> x(kHeight * kWidth);
+  for (int64_t i = 0; i < std::ssize(x); ++i) x[i] = static_cast<float>(i);
+  const Kernel kernel = test::Must(
+      Kernel::Plan(body, {{{kHeight, kWidth}}},
+                   {.threads = 2, .output_strides = {{kWidth + 1, 1}, {kWidth + 6, 1}, {1, 1}}}));
+  std::vector<float> sums(kHeight * (kWidth + 1), 1);
+  std::vector<float> shifted(kHeight * (kWidth + 6), 1);
+  std::vector<float> most(kHeight);
+  std::vector<float> expected_sums = sums;
+  std::vector<float> expected_shifted = shifted;
+  for (int64_t i = 0; i < std::ssize(x); ++i) {
+    expected_sums[i + i / kWidth] = 2 * x[i];
+    expected_shifted[i + 6 * (i / kWidth)] = static_cast<float>(2 * (i % kWidth + 1 - kWidth));
+  }
+  std::vector<char> workspace(kernel.workspace_bytes());
+  kernel.Run({x.data()}, {sums.data(), shifted.data(), most.data()}, workspace.data());
+  EXPECT_TRUE(sums == expected_sums);
+  EXPECT_TRUE(shifted == expected_shifted);
+  EXPECT_EQ(most.back(), 2 * x.back());
+}
+
 TEST(Shapes, InnerAxes) {
   for (const Ints& dims :
        {Ints{2, 3, 2}, {50, 3, 2}, {3, 70, 3}, {2, 5, 7}, {3, 19, 49}, {2, 37, 130}}) {
