@@ -175,8 +175,9 @@ class Importer {
   }
 
   bool Fold(const HostNode& node, ImportedNode& result) {
-    if (result.reduction >= 0) return false;
-    for (const int value : Present(node.outputs)) {
+    const Indices outputs = Present(node.outputs);
+    if (result.reduction >= 0 || outputs.empty()) return false;
+    for (const int value : outputs) {
       if (!IsFoldable(values_[value].primitive)) return false;
     }
     Indices sources;
@@ -194,7 +195,7 @@ class Importer {
     result.standing = Standing::kSupport;
     result.cone = cone;
     result.reason = "it computes a shape or a constant";
-    for (const int value : Present(node.outputs)) {
+    for (const int value : outputs) {
       values_[value].folded = true;
       values_[value].sources = sources;
     }

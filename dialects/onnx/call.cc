@@ -61,6 +61,13 @@ std::optional<Ints> Call::Axes(int64_t input_since) {
   return axes ? std::optional(*axes) : std::nullopt;
 }
 
+// Runtimes disagree on whether any other number is true.
+bool Call::Flag(std::string_view name, bool absent) {
+  const int64_t value = Int(name, absent ? 1 : 0);
+  if (value != 0 && value != 1) Refuse("its attribute ", name, " is neither 0 nor 1");
+  return value == 1;
+}
+
 const Attribute* Call::Use(std::string_view name) {
   const auto found = node_.attributes.find(name);
   if (found == node_.attributes.end()) return nullptr;

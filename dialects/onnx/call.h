@@ -48,6 +48,7 @@ class Call {
     return value ? *value : absent;
   }
   int64_t Int(std::string_view name, int64_t absent) { return Get(name, absent); }
+  bool Flag(std::string_view name, bool absent);
   double Float(std::string_view name, float absent) { return Get<double>(name, absent); }
   // For an attribute that cannot change the result.
   void Ignore(std::string_view name) { Use(name); }

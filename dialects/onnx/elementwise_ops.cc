@@ -79,8 +79,8 @@ Val Clip(Call& c) {
 
 Val SignedIsInf(Call& c) {
   constexpr double kInfinity = std::numeric_limits<double>::infinity();
-  const bool negative = c.Int("detect_negative", 1) != 0;
-  const bool positive = c.Int("detect_positive", 1) != 0;
+  const bool negative = c.Flag("detect_negative", true);
+  const bool positive = c.Flag("detect_positive", true);
   if (negative && positive) return IsInf(c[0]);
   if (negative || positive) return Equal(c[0], negative ? -kInfinity : kInfinity);
   return Less(c[0], -kInfinity);

@@ -122,7 +122,7 @@ Val GroupNormalization(Call& c) {
 }
 
 Val BatchNormalization(Call& c) {
-  const bool training = c.opset() >= 14 ? c.Int("training_mode", 0) != 0 : c.HasOutput(1);
+  const bool training = c.opset() >= 14 ? c.Flag("training_mode", false) : c.HasOutput(1);
   const bool fixed_statistics = c.IsFixed(3) && c.IsFixed(4);
   c.Ignore("momentum");
   if (!training && fixed_statistics) return c.Refuse("its statistics are weights");

@@ -10,8 +10,8 @@ namespace {
 Val Reduce(Call& c, Val (*reduction)(Val, const Ints&, bool), Val x,
            int64_t axes_input_since = 18) {
   const Ints axes = c.Axes(axes_input_since).value_or(Ints());
-  const bool keep = c.Int("keepdims", 1) != 0;
-  const bool noop = c.opset() >= axes_input_since && c.Int("noop_with_empty_axes", 0) != 0;
+  const bool keep = c.Flag("keepdims", true);
+  const bool noop = c.opset() >= axes_input_since && c.Flag("noop_with_empty_axes", false);
   return axes.empty() && noop ? x : reduction(x, axes, keep);
 }
 

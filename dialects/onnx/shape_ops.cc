@@ -69,7 +69,7 @@ Val Mod(Call& c) {
   std::optional<Ints> values = c[0].dtype() == DType::kI64 ? c.CertainInts(c[0]) : std::nullopt;
   const std::optional<Ints> divisor = c.CertainInts(c[1]);
   if (!values || !divisor || divisor->size() != 1 || divisor->front() <= 0 ||
-      c.Int("fmod", 0) != 0) {
+      c.Flag("fmod", false)) {
     return c.Refuse("Fusewell has no kernel for a remainder");
   }
   for (int64_t& value : *values) {
@@ -166,7 +166,7 @@ Val UnsqueezeOp(Call& c) {
 
 std::vector<Definition> ShapeOps() {
   return {
-      {"Reshape", [](Call& c) { return Reshape(c[0], c[1], c.Int("allowzero", 0) == 0); }},
+      {"Reshape", [](Call& c) { return Reshape(c[0], c[1], !c.Flag("allowzero", false)); }},
       {"Flatten", Flatten},
       {"Expand", [](Call& c) { return Broadcast(c[0], c[1]); }},
       {"Tile", Tile},

@@ -321,3 +321,11 @@ def test_each_spelling_keeps_its_own_infinities(emit):
 
     rows = np.array([[INF, 1, 2], [-INF, -INF, -INF], [-INF, 0, 0]], np.float32)
     emit(build(formulas, x=f32(3, 3)), {"x": rows})
+
+
+def test_a_flag_that_is_neither_0_nor_1_is_left_to_the_runtime():
+    model = build(lambda x: op.Relu(total(op.Exp(x))), x=f32(N, N))
+    (node,) = (node for node in model.graph.node if node.op_type == "ReduceSum")
+    (keepdims,) = node.attribute
+    keepdims.i = 2
+    assert check(model).reasons == ["its attribute keepdims is neither 0 nor 1"]
