@@ -2,7 +2,7 @@ cmake_minimum_required(VERSION 3.25)
 project(Fusewell VERSION 0.1.0 LANGUAGES C CXX)
 
 option(FUSEWELL_TESTS "Build the tests" ON)
-set(FUSEWELL_SANITIZE "" CACHE STRING "Clang's sanitizers: address,undefined or thread")
+set(FUSEWELL_SANITIZE "" CACHE STRING "Clang's sanitizers, such as address,undefined")
 
 include(cmake/settings.cmake)
 if(FUSEWELL_SANITIZE)

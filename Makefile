@@ -14,6 +14,8 @@ PYTHON ?= $(ENV)/bin/python
 # OFF compiles each source alone: slower from scratch, quicker after one edit. Read by the first build.
 UNITY ?= ON
 FUZZ_SECONDS ?= 60
+# Those of UBSan that leave the fuzzer fast.
+CHEAP_CHECKS := signed-integer-overflow,integer-divide-by-zero,shift,float-cast-overflow,bounds,enum
 OLDEST_ORT := 1.24.2
 
 export PATH := $(ENV)/bin:$(PATH)
@@ -95,9 +97,10 @@ tsan: build/tsan/build.ninja
 	  --gtest_filter='ThreadPool.*:Shapes.ManyRows:Shapes.LongRows*:Layouts.InPlace-*Fork'
 	build/tsan/test/c_api_test --gtest_brief=1
 
-fuzz: build/asan/build.ninja
+fuzz: build/fuzzer/build.ninja build/asan/build.ninja
+	cmake --build build/fuzzer -j $(JOBS) --target fuzzer
 	cmake --build build/asan -j $(JOBS) --target fuzzer
-	tools/fuzz.sh build/asan/test/fuzzer build/fuzz $(FUZZ_SECONDS) $(FORMATS)
+	tools/fuzz.sh build/fuzzer/test/fuzzer build/asan/test/fuzzer build/fuzz $(FUZZ_SECONDS) $(FORMATS)
 
 bench: all build/venv/bench/.ready build/onednn/.ready
 	PYTHONPATH=plugin/python build/venv/bench/bin/python -m bench
@@ -110,7 +113,8 @@ build/build.ninja: $(ENV)/.ready
 
 build/asan/build.ninja: SANITIZERS := address,undefined
 build/tsan/build.ninja: SANITIZERS := thread
-build/asan/build.ninja build/tsan/build.ninja: $(ENV)/.ready build/clang/.ready
+build/fuzzer/build.ninja: SANITIZERS := $(CHEAP_CHECKS)
+build/asan/build.ninja build/tsan/build.ninja build/fuzzer/build.ninja: $(ENV)/.ready build/clang/.ready
 	$(CONFIGURE) $(WITH_CLANG) -DFUSEWELL_SANITIZE=$(SANITIZERS) -B $(@D)
 
 $(ENV)/.ready: environment.yml

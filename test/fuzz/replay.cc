@@ -10,6 +10,7 @@ int main(int argc, char** argv) {
   for (const auto& entry : std::filesystem::directory_iterator(argv[1])) {
     const std::filesystem::path& file = entry.path();
     std::cerr << file << '\n';
-    fusewell::fuzz::Try(file.extension().string().substr(1), fusewell::ReadFile(file).value());
+    fusewell::fuzz::Try(file.extension().string().substr(1), fusewell::ReadFile(file).value(),
+                        /*verify=*/true);
   }
 }

@@ -59,10 +59,9 @@ void TryRules(std::string_view text) { ParseRules(text).IgnoreError(); }
 void TryIni(std::string_view text) { ParsePlatformIni(text).IgnoreError(); }
 
 // What `fusewell fuse` does. Whatever it writes must open again.
-void TryGraphFile(const std::filesystem::path& path, Emit emit) {
+void TryGraphFile(const std::filesystem::path& path, PassOptions options) {
   const auto model = OpenModel(path);
   if (!model.ok()) return;
-  PassOptions options{.emit = emit};
   (*model)->Configure(options);
   Pass pass((*model)->dialect(), std::move(options));
   if (!(*model)->Rewrite([&](const HostGraph& graph) { return pass.Run(graph); }).ok()) return;
@@ -71,7 +70,7 @@ void TryGraphFile(const std::filesystem::path& path, Emit emit) {
 
 }  // namespace
 
-void Try(const std::string& format, std::string_view bytes) {
+void Try(const std::string& format, std::string_view bytes, bool verify) {
   static const std::map<std::string, void (*)(std::string_view)> parsers = {
       {"expr", TryExpr}, {"formula", TryFormula}, {"program", TryProgram}, {"tmp", TryTmpBuffer},
       {"npy", TryNpy},   {"rules", TryRules},     {"ini", TryIni}};
@@ -85,7 +84,7 @@ void Try(const std::string& format, std::string_view bytes) {
   Require(IsGraphFile(path), "no format is called " + format);
   for (const Emit emit : {Emit::kFused, Emit::kBuiltin}) {
     std::ofstream(path, std::ios::binary) << bytes;
-    TryGraphFile(path, emit);
+    TryGraphFile(path, {.emit = emit, .verify = verify});
   }
   std::filesystem::remove(path);
 }
