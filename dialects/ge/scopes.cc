@@ -11,6 +11,10 @@
 namespace fusewell {
 namespace {
 
+// Each node keeps the set of its branches, so a chain of Switches would take quadratic memory.
+constexpr size_t kMaxBranches = 256;
+constexpr int kTooManyBranches = -1;
+
 // In TensorFlow 1's control flow a node behind a Switch does not run unless its branch is taken. A
 // fused node would make results from outside the branch wait for it too.
 class Branches {
@@ -43,6 +47,7 @@ class Branches {
   using Set = std::set<std::pair<int, int>>;  // Of a predicate and the port that it selects.
 
   int Number(Set set) {
+    if (set.size() > kMaxBranches) return kTooManyBranches;
     const auto [entry, is_new] = numbers_.emplace(std::move(set), sets_.size());
     if (is_new) sets_.push_back(&entry->first);
     return entry->second;
@@ -50,6 +55,7 @@ class Branches {
 
   int Combine(int a, int b, bool either) {
     if (a == b) return a;
+    if (a == kTooManyBranches || b == kTooManyBranches) return kTooManyBranches;
     Set set;
     if (either) {
       std::ranges::set_intersection(*sets_[a], *sets_[b], std::inserter(set, set.end()));
@@ -78,7 +84,9 @@ void AssignGeScopes(HostGraph& host, absl::Span<const int> order) {
       if (found != node.attributes.end())
         parts.push_back(absl::StrCat(name, " = ", ToString(found->second)));
     }
-    if (const int branch = branches.Visit(index); branch != 0) {
+    if (const int branch = branches.Visit(index); branch == kTooManyBranches) {
+      node.pinned = absl::StrCat("it lies behind more than ", kMaxBranches, " Switch branches");
+    } else if (branch != 0) {
       parts.push_back(absl::StrCat("branch ", branch, " of a Switch"));
     }
     node.scope = absl::StrJoin(parts, ", ");

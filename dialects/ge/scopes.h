@@ -18,7 +18,7 @@ inline constexpr std::string_view kGeScopeAttributes[] = {
     "_deterministic",        "_deterministic_level", "_keep_dtype",
 };
 
-// Sets every HostNode::scope. `order` is topological.
+// Sets every HostNode::scope, or pins the node if it cannot tell. `order` is topological.
 void AssignGeScopes(HostGraph& host, absl::Span<const int> order);
 
 }  // namespace fusewell

@@ -143,6 +143,25 @@ TEST(GeRewrite, AResultFromOutsideABranchDoesNotJoinIt) {
   EXPECT_EQ(fused.after["z"].type(), "Mul");
 }
 
+TEST(GeRewrite, NodesBehindTooManyBranchesAreLeft) {
+  const auto behind = [](int branches) {
+    Sketch g;
+    g.Data("s0", {4, 8});
+    for (int i = 1; i <= branches; ++i) {
+      const std::string predicate = absl::StrCat("p", i);
+      g.Data(predicate, {}, DType::kBool);
+      OpDef& branch =
+          g.Op(absl::StrCat("s", i), "Switch", {absl::StrCat("s", i - 1), predicate}, {}, 2);
+      *branch.mutable_output_desc(0) = g["s0"].output_desc(0);
+    }
+    g.Softmax(absl::StrCat("s", branches));
+    g.Output({"y"});
+    return Fuse(g);
+  };
+  EXPECT_EQ(behind(256).after["y"].type(), "SoftmaxV2");
+  EXPECT_THAT(ReasonsOf(behind(257).report), testing::HasSubstr("more than 256 Switch branches"));
+}
+
 TEST(GeRewrite, TheBodyOfATensorFlowLoopIsFused) {
   Sketch g;
   g.Data("x", {4, 8});
