@@ -53,9 +53,8 @@ class Grower {
       return false;
     if (Reduces(node)) {
       if (!Reduces(seed_)) return false;
-      const std::optional<int64_t> ours = KnownRowLength(seed_);
       const std::optional<int64_t> theirs = KnownRowLength(node);
-      if (ours && theirs && ours != theirs) return false;
+      if (row_length_ && theirs && row_length_ != theirs) return false;
     }
     return flow_.CanJoin(nodes_, node);
   }
@@ -120,6 +119,7 @@ class Grower {
   Dataflow& flow_;
   const Imported& imported_;
   int seed_;
+  std::optional<int64_t> row_length_ = Reduces(seed_) ? KnownRowLength(seed_) : std::nullopt;
   std::vector<int> nodes_;
   Queue producers_;
   Queue consumers_;

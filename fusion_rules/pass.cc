@@ -42,12 +42,15 @@ Seeds SeedsOf(const Imported& imported) {
   return seeds;
 }
 
+bool AreFree(const Dataflow& flow, Nodes nodes) {
+  return std::ranges::all_of(nodes, [&](int node) { return flow.IsFree(node); });
+}
+
 // A reduction that was left over a conflict may fuse once another region has taken a neighbour.
 std::vector<int> WorthRetrying(const Dataflow& flow, const std::vector<Attempt>& attempts) {
   std::vector<int> seeds;
   for (const auto& [seed, grown] : attempts) {
-    if (!std::ranges::all_of(grown, [&](int node) { return flow.IsFree(node); }))
-      seeds.push_back(seed);
+    if (!AreFree(flow, grown)) seeds.push_back(seed);
   }
   return seeds;
 }
@@ -119,8 +122,10 @@ struct Pass::State {
         if (reduces) refused.push_back({seed, std::move(grown)});
         continue;
       }
-      for (const int member : *nodes) seen[member] = true;
       rewrite(*nodes);
+      // What a rule leaves of a region may read differently in a region of its own.
+      if (!AreFree(flow, *nodes)) continue;
+      for (const int member : *nodes) seen[member] = true;
     }
     return refused;
   }

@@ -65,6 +65,14 @@ TEST(Rules, ANodeMayLeaveOutItsFirstResult) {
   EXPECT_THAT(patch.new_values, ElementsAre(testing::Field(&HostValue::name, "mean_v")));
 }
 
+TEST(Rules, WhatOneRuleLeavesOfARegionIsReadAgain) {
+  const Fusion fusion(
+      "x: f32[1]; n = reshape(standardize(reshape(x, i64[1](1)), 1e-5, axes=[-1]), shape(x));"
+      "return log_sum_exp(maximum(x, n), axes=[0], keepdims=0)",
+      {.emit = Emit::kBuiltin});
+  EXPECT_THAT(fusion.Meanings(), ElementsAre("layer_norm", "log_sum_exp"));
+}
+
 TEST(Rules, APowerOfEIsAnExponential) {
   const auto nodes = [](const char* text) {
     return Fusion(Short(text), {.emit = Emit::kBuiltin, .verify = false}).Nodes();
