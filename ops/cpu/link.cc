@@ -10,9 +10,10 @@ namespace {
 // This much in flight, over all tensors, hides most of the latency of memory. More would crowd the
 // first cache, unless no output needs room there.
 constexpr int64_t kPrefetchBytes = 4 << 10;
-constexpr int64_t kPrefetchBytesOfInputs = 12 << 10;
+constexpr int64_t kPrefetchBytesOfInputs = 8 << 10;
 // The last cache holds a row of this size until its turn comes.
 constexpr int64_t kLongestPrefetchedRowBytes = 8 << 20;
+constexpr int64_t kLongestRowBesideTheNext = 2048;  // Elements.
 constexpr int64_t kQuadBytes = 16;
 
 class Linker {
@@ -144,6 +145,11 @@ class Linker {
     const Tile tile = plan_.tiling.tile;
     if (geometry_.across_rows ||
         (!pipelined() && std::ranges::count(routine_.sweeps, false, &Sweep::per_row) > 1)) {
+      // A long row is a run that the processor follows well, and the next would evict it.
+      if (!geometry_.across_rows && !plan_.chunked() && !geometry_.IsBeyondCache() &&
+          tile.cols > kLongestRowBesideTheNext) {
+        return;
+      }
       // The next tile.
       for (Operand operand : operands) {
         operand.offset +=

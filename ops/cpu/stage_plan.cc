@@ -23,6 +23,7 @@ constexpr int64_t kStreamedRowsAcross = 256;
 // A pipeline's tiles are just large enough to pay for a call, so that several fit the first cache.
 constexpr int64_t kPipelinedBytes = 6 << 10;
 constexpr int64_t kLongestPipelinedRow = 32 << 10;
+constexpr int64_t kLongestFusedOddRow = 1024;
 
 constexpr int64_t kFirstCacheBytes = 48 << 10;
 // While the copy stays in the first cache, it pays to convert a row only once, and not to read it
@@ -131,6 +132,28 @@ class Planner {
     }
   }
 
+  int64_t PipelinedElements() const {
+    int64_t widest = 2;
+    for (const TensorWalk& walk : geometry().tensors) {
+      if (geometry().Flows(walk)) widest = std::max<int64_t>(widest, SizeOf(walk.dtype));
+    }
+    const bool tight = geometry().IsBeyondCache() && !geometry().across_rows;
+    return kPipelinedBytes / widest / (tight ? 2 : 1);
+  }
+
+  // Reads from further away take up all that the first cache can have in flight, so that it is slow
+  // to fetch anything else, unless there is much arithmetic to do meanwhile. Vectors that straddle
+  // cache lines are slow too, among stores that go to memory.
+  bool IsSlowerFused(int64_t working_set) const {
+    if (geometry().across_rows || !geometry().IsBeyondCore()) return false;
+    if (!passes_.last.costly && working_set >= kFirstCacheBytes) return true;
+    const int64_t cols = geometry().extents[kCol];
+    return geometry().IsBeyondCache() && cols > kLongestFusedOddRow && cols % kMaxLanes != 0 &&
+           std::ranges::any_of(geometry().tensors, [](const TensorWalk& walk) {
+             return walk.written && walk.by_element && walk.dtype == DType::kF32;
+           });
+  }
+
   bool TryPipeline(Work& work) {
     const std::vector<Sweep>& sweeps = passes_.last.sweeps;
     if (target_.interprets || !std::ranges::all_of(geometry().tensors, &TensorWalk::direct) ||
@@ -148,20 +171,9 @@ class Planner {
     const int64_t unit = geometry().across_rows                      ? kRowsAcross
                          : work.cols <= kShortRowVectors * kMaxLanes ? kShortRowsAtOnce
                                                                      : 1;
-    // Reads from further away take up all that the first cache can have in flight, so that it is
-    // slow to fetch anything else, unless there is much arithmetic to do meanwhile.
-    const bool tight = geometry().IsBeyondCore() && !geometry().across_rows;
-    int64_t widest = 2;
-    for (const TensorWalk& walk : geometry().tensors) {
-      if (geometry().Flows(walk)) widest = std::max<int64_t>(widest, SizeOf(walk.dtype));
-    }
-    const int64_t elements =
-        kPipelinedBytes / widest / (tight && geometry().IsBeyondCache() ? 2 : 1);
-    const int64_t rows =
-        std::min(RoundUp((elements - 1) / work.cols + 1, unit), geometry().extents[kRow]);
-    if (work.rows < 2 * rows * depth ||
-        (tight && !passes_.last.costly &&
-         WorkingSet(rows, depth, tile_depth) >= kFirstCacheBytes) ||
+    const int64_t rows = std::min(RoundUp((PipelinedElements() - 1) / work.cols + 1, unit),
+                                  geometry().extents[kRow]);
+    if (work.rows < 2 * rows * depth || IsSlowerFused(WorkingSet(rows, depth, tile_depth)) ||
         rows * work.cols * tile_depth * need_.tiles * kFloatBytes > HostCpu(1).fast_bytes) {
       return false;
     }
