@@ -9,6 +9,7 @@ from __future__ import annotations
 import ctypes
 import functools
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Any
 
 import fusewell
@@ -131,6 +132,14 @@ def copy(case: Case, tensors: Tensors) -> Call:
     return call
 
 
+def _alone(case: Case, tensors: Tensors) -> Call:
+    """The C API on one thread, in the same turns as on several."""
+    if case.threads == 1:
+        raise NotImplementedError("that is the C API's own time")
+    return c_api.Executor(replace(case, threads=1), tensors)
+
+
+ALONE = "one_thread"
 C_API, REWRITTEN, ORT_DECOMPOSED, COPY = "c_api", "rewritten", "ort_decomposed", "copy"
 OURS: dict[str, Contestant] = {
     C_API: c_api.Executor,
@@ -145,4 +154,4 @@ PEERS: dict[str, Contestant] = {
     "torch": _eager,
     "torch_compile": _compiled,
 }
-ALL: dict[str, Contestant] = OURS | PEERS | {COPY: copy}
+ALL: dict[str, Contestant] = OURS | PEERS | {COPY: copy, ALONE: _alone}

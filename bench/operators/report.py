@@ -9,7 +9,16 @@ from pathlib import Path
 from typing import Any
 
 from bench.operators.cases import ALL_THREADS, Case
-from bench.operators.contestants import ALL, C_API, COPY, ORT_DECOMPOSED, OURS, PEERS, REWRITTEN
+from bench.operators.contestants import (
+    ALL,
+    ALONE,
+    C_API,
+    COPY,
+    ORT_DECOMPOSED,
+    OURS,
+    PEERS,
+    REWRITTEN,
+)
 from bench.operators.measure import Result
 from bench.tables import ratio, table
 
@@ -125,7 +134,7 @@ def _targets(results: list[Result]) -> str:
         time_over(case, work="layer_norm") for case in ours if case.work == "unknown_region"
     )
     means[f"Speed-up of {ALL_THREADS} threads over one"] = _mean(
-        time_over(case, threads=ALL_THREADS) for case in ours if not case.beyond_cache
+        speed_up(result, ALONE) for result in results if not result.case.beyond_cache
     )
     return table(["Measure", "Geometric mean"], [list(item) for item in means.items()])
 
