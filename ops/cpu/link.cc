@@ -177,6 +177,9 @@ class Linker {
         row_bytes <= kLongestPrefetchedRowBytes) {
       return operand.strides[kRow];
     }
+    // Short rows are taken several at a time, a few vectors of each in turn.
+    if (geometry_.extents[kCol] <= kShortRowVectors * kMaxLanes)
+      bytes += kShortRowsAtOnce * row_bytes;
     if (row_bytes >= bytes || operand.strides[kRow] == row_bytes) return bytes;
     return (bytes / row_bytes + 1) * operand.strides[kRow];
   }

@@ -21,11 +21,13 @@ constexpr int64_t kPieceAcross = 256;
 constexpr int64_t kRowsAcross = 64;
 constexpr int64_t kStreamedRowsAcross = 256;
 // A pipeline's tiles are just large enough to pay for a call, so that several fit the first cache.
-constexpr int64_t kPipelinedBytes = 6 << 10;
+constexpr int64_t kPipelinedElements = 1536;
 constexpr int64_t kLongestPipelinedRow = 32 << 10;
 constexpr int64_t kLongestFusedOddRow = 1024;
 
 constexpr int64_t kFirstCacheBytes = 48 << 10;
+// What is left of it while tensors pass through from further away.
+constexpr int64_t kBusyFirstCacheBytes = 32 << 10;
 // While the copy stays in the first cache, it pays to convert a row only once, and not to read it
 // again, perhaps unaligned, among the traffic to and from memory.
 constexpr int64_t kLongestCopiedRow = 2048;
@@ -38,16 +40,16 @@ constexpr int64_t kGapBytes = 1024;
 constexpr int64_t kLeastClaimedElements = 8 << 10;
 constexpr int64_t kFewestClaims = 4;
 
-// The turns of a pipeline from a tile's first use of its tile buffers to its last.
-int TileDepth(const Schedule& schedule, const std::vector<int>& lags) {
+// The turns of a pipeline from a tile's first use of such places to its last.
+template <typename Matches>
+int TurnsBetweenUses(const Schedule& schedule, const std::vector<int>& lags, Matches matches) {
   std::vector<int> users;
   for (size_t k = 0; k < lags.size(); ++k) {
     for (const Action& action : schedule.sweeps[k].code) {
-      if (action.operand >= 0 && schedule.places[action.operand].kind == Place::Kind::kTile)
-        users.push_back(lags[k]);
+      if (action.operand >= 0 && matches(schedule.places[action.operand])) users.push_back(lags[k]);
     }
   }
-  return users.empty() ? 1 : std::max(users.back() - users.front(), 1);
+  return users.empty() ? 0 : users.back() - users.front();
 }
 
 class Planner {
@@ -102,12 +104,15 @@ class Planner {
            geometry().row_length > kShortRowVectors * kMaxLanes;
   }
 
-  // The bytes that `rows` rows take in each of `depth` tiles, with what all tiles share.
-  int64_t WorkingSet(int64_t rows, int depth, int tile_depth) const {
+  // The bytes that a pipeline with tiles of `rows` rows reads again.
+  int64_t WorkingSet(int64_t rows, const std::vector<int>& lags, int tile_depth) const {
     int64_t bytes = rows * tile_depth * need_.tiles * kFloatBytes;
-    for (const TensorWalk& walk : geometry().tensors) {
+    for (Place tensor; const TensorWalk& walk : geometry().tensors) {
+      const int tiles =
+          1 + TurnsBetweenUses(passes_.last, lags, [&](Place place) { return place == tensor; });
       if (walk.by_element && !walk.written)
-        bytes += (walk.by_row ? rows * depth : 1) * SizeOf(walk.dtype);
+        bytes += (walk.by_row ? rows * tiles : 1) * SizeOf(walk.dtype);
+      ++tensor.index;
     }
     return bytes * geometry().row_length;
   }
@@ -132,26 +137,32 @@ class Planner {
     }
   }
 
-  int64_t PipelinedElements() const {
-    int64_t widest = 2;
-    for (const TensorWalk& walk : geometry().tensors) {
-      if (geometry().Flows(walk)) widest = std::max<int64_t>(widest, SizeOf(walk.dtype));
-    }
-    const bool tight = geometry().IsBeyondCache() && !geometry().across_rows;
-    return kPipelinedBytes / widest / (tight ? 2 : 1);
+  bool FlowsInF32() const {
+    return std::ranges::any_of(geometry().tensors, [&](const TensorWalk& walk) {
+      return geometry().Flows(walk) && walk.dtype == DType::kF32;
+    });
   }
 
-  // Reads from further away take up all that the first cache can have in flight, so that it is slow
-  // to fetch anything else, unless there is much arithmetic to do meanwhile. Vectors that straddle
-  // cache lines are slow too, among stores that go to memory.
+  bool WritesElements() const {
+    return std::ranges::any_of(
+        geometry().tensors, [](const TensorWalk& walk) { return walk.written && walk.by_element; });
+  }
+
+  int64_t PipelinedElements() const {
+    const bool roomy = !FlowsInF32() || (!WritesElements() && !geometry().across_rows);
+    const bool tight = geometry().IsBeyondCache() && !geometry().across_rows;
+    return kPipelinedElements * (roomy ? 2 : 1) / (tight ? 2 : 1);
+  }
+
+  // A loop that has to fetch its rows again from the second cache is slow, unless it has functions
+  // or conversions to do meanwhile. So are vectors that straddle lines, among stores to memory.
   bool IsSlowerFused(int64_t working_set) const {
-    if (geometry().across_rows || !geometry().IsBeyondCore()) return false;
-    if (!passes_.last.costly && working_set >= kFirstCacheBytes) return true;
+    if (geometry().across_rows || !FlowsInF32()) return false;
+    const int64_t room = geometry().IsBeyondCore() ? kBusyFirstCacheBytes : kFirstCacheBytes;
+    if (!passes_.last.costly && working_set > room) return true;
     const int64_t cols = geometry().extents[kCol];
-    return geometry().IsBeyondCache() && cols > kLongestFusedOddRow && cols % kMaxLanes != 0 &&
-           std::ranges::any_of(geometry().tensors, [](const TensorWalk& walk) {
-             return walk.written && walk.by_element && walk.dtype == DType::kF32;
-           });
+    return geometry().IsBeyondCache() && WritesElements() && cols > kLongestFusedOddRow &&
+           cols % kMaxLanes != 0;
   }
 
   bool TryPipeline(Work& work) {
@@ -167,13 +178,16 @@ class Planner {
     for (size_t k = 1; k < sweeps.size(); ++k)
       lags.push_back(lags.back() + (sweeps[k - 1].per_row ? 0 : 1));
     const int depth = lags.back() + 1;
-    const int tile_depth = TileDepth(passes_.last, lags);
+    const int tile_depth = std::max(1, TurnsBetweenUses(passes_.last, lags, [](Place place) {
+                                      return place.kind == Place::Kind::kTile;
+                                    }));
     const int64_t unit = geometry().across_rows                      ? kRowsAcross
                          : work.cols <= kShortRowVectors * kMaxLanes ? kShortRowsAtOnce
                                                                      : 1;
-    const int64_t rows = std::min(RoundUp((PipelinedElements() - 1) / work.cols + 1, unit),
-                                  geometry().extents[kRow]);
-    if (work.rows < 2 * rows * depth || IsSlowerFused(WorkingSet(rows, depth, tile_depth)) ||
+    const int64_t rows =
+        std::min(RoundUp(std::max<int64_t>(PipelinedElements() / work.cols, 1), unit),
+                 geometry().extents[kRow]);
+    if (work.rows < 2 * rows * depth || IsSlowerFused(WorkingSet(rows, lags, tile_depth)) ||
         rows * work.cols * tile_depth * need_.tiles * kFloatBytes > HostCpu(1).fast_bytes) {
       return false;
     }
