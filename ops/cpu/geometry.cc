@@ -16,6 +16,8 @@ constexpr int64_t kFewLanes = 8;
 constexpr int64_t kShortRow = 5;
 // Fewer elements than this do not pay for a call of a routine.
 constexpr int64_t kSmallCall = 128;
+// Nor for working out how to move them through scratch.
+constexpr int64_t kSmallMove = 1024;
 // Without a reduction, a row takes a second loop while it is shorter than this.
 constexpr int64_t kSmallPlane = 4096;
 
@@ -152,7 +154,8 @@ class Arranger {
         short_rows ||
         (row_is_innermost &&
          (neighbours >= kFewLanes || (neighbours > kFewLanes / 2 && length < 2 * kMaxLanes)));
-    const bool all_rows = neighbours * length < kSmallCall &&
+    const bool transposes = row_is_innermost && !geometry_.across_rows;
+    const bool all_rows = neighbours * length < (transposes ? kSmallMove : kSmallCall) &&
                           (!geometry_.across_rows || !row_is_innermost || neighbours < kFewLanes);
     MoveLast(all_rows ? loops.size() : 1, loops, geometry_.row_dims);
     SetExtents(!geometry_.across_rows && length != 0 &&

@@ -288,6 +288,8 @@ template <typename T>
 HWY_INLINE V Broadcast(const char* tensor) {
   if constexpr (std::is_same_v<T, float>) {
     return Splat(*reinterpret_cast<const float*>(tensor));
+  } else if constexpr (sizeof(T) <= sizeof(float)) {
+    return hn::BroadcastLane<0>(LoadFloats(reinterpret_cast<const T*>(tensor), First{1}));
   } else {
     HWY_ALIGN T copies[kMaxLanes];
     std::fill_n(copies, kMaxLanes, *reinterpret_cast<const T*>(tensor));
@@ -299,7 +301,7 @@ template <typename Way, typename T>
 void MoveAny(char* tensor, float* scratch, const Span& outer, const Span& inner) {
   const bool vectors = inner.scratch_stride == 1 && inner.count >= LaneCount();
   const bool dense = vectors && inner.tensor_stride == kSize<T>;
-  const bool broadcast = kGathers<Way> && vectors && inner.tensor_stride == 0;
+  const bool broadcast = kGathers<Way> && inner.scratch_stride == 1 && inner.tensor_stride == 0;
   if (inner.scratch_stride == 1 && inner.tensor_stride != kSize<T> && inner.tensor_stride != 0 &&
       outer.count > 1 && outer.tensor_stride == kSize<T>) {
     const bool gapless = inner.tensor_stride == outer.count * kSize<T>;
@@ -330,6 +332,8 @@ void MoveAny(char* tensor, float* scratch, const Span& outer, const Span& inner)
     float* const floats = scratch + i * outer.scratch_stride;
     if (dense) {
       MoveDense<Way, T>(from, floats, inner.count);
+    } else if (broadcast && !vectors) {
+      hn::StoreN(Broadcast<T>(from), D(), floats, static_cast<size_t>(inner.count));
     } else if (broadcast) {
       const V value = Broadcast<T>(from);
       const int64_t last = inner.count - LaneCount();
