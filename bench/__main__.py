@@ -6,7 +6,14 @@ from pathlib import Path
 
 from bench import ROOT
 
-runs = [["operators"], ["models"], ["loading"], ["comparison"], ["pass_scaling"]]
+runs = [
+    ["operators"],
+    ["operators", "--random=300", "--rounds=3"],
+    ["models"],
+    ["loading"],
+    ["comparison"],
+    ["pass_scaling"],
+]
 if "avx512f" in Path("/proc/cpuinfo").read_text():
     runs.insert(1, ["operators", "--avx2", "--grid=small"])
 

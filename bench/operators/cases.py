@@ -5,6 +5,7 @@ from __future__ import annotations
 import itertools
 import math
 import os
+import random
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import Any
@@ -85,6 +86,35 @@ def grid(size: str) -> Iterator[Case]:
                 yield from (Case(name, shape, axis, dtype, threads) for shape, axis in shapes)
             elif dtype == "f32" or threads == 1:
                 yield Case(name, *shapes[0], dtype, threads)
+
+
+def drawn(count: int, seed: int) -> Iterator[Case]:
+    """Cases of 20,000 to 6 million elements, with shapes that nothing was tuned to."""
+    generator = random.Random(seed)
+
+    def between(least: float, most: float) -> int:
+        return int(math.exp(generator.uniform(math.log(least), math.log(most))))
+
+    for _ in range(count):
+        name, elements = generator.choice(list(WORKS)), between(2e4, 6e6)
+        length = generator.choice(
+            [
+                between(3, 70000),
+                between(3, 300),
+                2 ** generator.randint(2, 15),
+                64 * between(1, 200),
+            ]
+        )
+        axis = -1
+        if name == "group_norm":
+            block: Shape = (GROUPS * between(1, 40), between(4, 6000))
+        elif WORKS[name].any_axis and generator.random() < 0.4:
+            block, axis = (min(length, 3000), between(2, 2500)), 1
+        else:
+            block = (length,)
+        shape = (max(1, elements // math.prod(block)), *block)
+        dtype = generator.choice(["f32", "f32", "f32", "f16", "bf16"])
+        yield Case(name, shape, axis, dtype, generator.choice([1, 1, 1, ALL_THREADS]))
 
 
 class Tensors:

@@ -23,6 +23,7 @@ from bench.operators.measure import Result
 from bench.tables import ratio, table
 
 _WORST = 15
+_MOST_SHAPES = 40  # More do not get a row each.
 _CORE_WORKS = {
     "Softmax": ["softmax"],
     "LayerNorm": ["layer_norm"],
@@ -151,10 +152,11 @@ def _fixed_costs(results: list[Result]) -> str:
 
 def summary(results: list[Result]) -> str:
     worst = sorted(results, key=lambda result: _over_fastest(result) or float("inf"))[:_WORST]
+    few = len({result.case.shape_name for result in results}) <= _MOST_SHAPES
     parts = [
         "Geometric means of the other's time over that of Fusewell's C API.\n",
         _summary("Work", lambda result: result.case.work, results),
-        _summary("Shape", lambda result: result.case.shape_name, results),
+        _summary("Shape", lambda r: r.case.shape_name if few else "any", results),
         _summary("Type, threads", lambda r: f"{r.case.dtype}, {r.case.threads}", results),
         _interfaces(results),
         _targets(results),
