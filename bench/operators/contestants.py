@@ -134,8 +134,6 @@ def copy(case: Case, tensors: Tensors) -> Call:
 
 def _alone(case: Case, tensors: Tensors) -> Call:
     """The C API on one thread, in the same turns as on several."""
-    if case.threads == 1:
-        raise NotImplementedError("that is the C API's own time")
     return c_api.Executor(replace(case, threads=1), tensors)
 
 

@@ -63,6 +63,8 @@ def measure(case: Case, names: Iterable[str], rounds: int) -> Result:
     result, tensors = Result(case), Tensors(case)
     turns = {}
     for name in names:
+        if name == contestants.ALONE and case.threads == 1:
+            continue
         try:
             entry, is_right = _prepare(name, case, tensors)
         except NotImplementedError:
