@@ -169,7 +169,7 @@ HWY_INLINE hn::Vec<Tag> LoadQuads(Tag d, const float* from, [[maybe_unused]] int
     return hn::LoadU(d, from);
   } else {
     const hn::Half<Tag> half;
-    return hn::Combine(d, LoadQuads(half, from + HWY_MAX_LANES_D(Tag) / 8 * step, step),
+    return hn::Combine(d, LoadQuads(half, from + int64_t{HWY_MAX_LANES_D(Tag) / 8} * step, step),
                        LoadQuads(half, from, step));
   }
 }
@@ -181,7 +181,7 @@ HWY_INLINE void StoreQuads(hn::Vec<Tag> v, Tag d, float* to, [[maybe_unused]] in
   } else {
     const hn::Half<Tag> half;
     StoreQuads(hn::LowerHalf(half, v), half, to, step);
-    StoreQuads(hn::UpperHalf(half, v), half, to + HWY_MAX_LANES_D(Tag) / 8 * step, step);
+    StoreQuads(hn::UpperHalf(half, v), half, to + int64_t{HWY_MAX_LANES_D(Tag) / 8} * step, step);
   }
 }
 
