@@ -6,7 +6,6 @@ import statistics
 from collections.abc import Callable, Iterable
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
 
 from bench.operators.cases import ALL_THREADS, Case
 from bench.operators.contestants import (
@@ -118,9 +117,9 @@ def _cases(results: list[Result]) -> str:
 def _targets(results: list[Result]) -> str:
     ours = {result.case: result.seconds[C_API] for result in results if C_API in result.seconds}
 
-    def time_over(case: Case, **changes: Any) -> float | None:
-        other = ours.get(replace(case, **changes))
-        return ours[case] / other if other and replace(case, **changes) != case else None
+    def time_over_layer_norm(case: Case) -> float | None:
+        other = ours.get(replace(case, work="layer_norm"))
+        return ours[case] / other if other else None
 
     plain = [result for result in results if (result.case.dtype, result.case.threads) == ("f32", 1)]
     means = {
@@ -132,7 +131,7 @@ def _targets(results: list[Result]) -> str:
         for work, works in _CORE_WORKS.items()
     }
     means["Time of the unknown region over that of LayerNorm"] = _mean(
-        time_over(case, work="layer_norm") for case in ours if case.work == "unknown_region"
+        time_over_layer_norm(case) for case in ours if case.work == "unknown_region"
     )
     means[f"Speed-up of {ALL_THREADS} threads over one"] = _mean(
         speed_up(result, ALONE) for result in results if not result.case.beyond_cache

@@ -110,7 +110,7 @@ class Linker {
     }
     // Shifting floats onto lines takes one long row at a time. Quads are the next best.
     const bool shifts = target_.streams_any_floats && !geometry_.across_rows &&
-                        geometry_.extents[kCol] > kShortRowVectors * kMaxLanes;
+                        geometry_.extents[kCol] > kLongestShortRow;
     for (const int64_t alignment : {kCacheLine, kFloatBytes, kQuadBytes}) {
       if (alignment == kFloatBytes ? !shifts : alignment == kQuadBytes && geometry_.across_rows)
         continue;
@@ -142,21 +142,9 @@ class Linker {
       operands.push_back(operand);
       writes |= walk.written;
     }
-    const Tile tile = plan_.tiling.tile;
     if (geometry_.across_rows ||
         (!pipelined() && std::ranges::count(routine_.sweeps, false, &Sweep::per_row) > 1)) {
-      // A long row is a run that the processor follows well, and the next would evict it.
-      if (!geometry_.across_rows && !plan_.chunked() && !geometry_.IsBeyondCache() &&
-          tile.cols > kLongestRowBesideTheNext) {
-        return;
-      }
-      // The next tile.
-      for (Operand operand : operands) {
-        operand.offset +=
-            plan_.chunked() ? tile.cols * operand.strides[kCol] : tile.rows * operand.strides[kRow];
-        AddPrefetch(routine, operand, !geometry_.across_rows && routine.lines == 1 ? tile.cols : 0);
-      }
-      return;
+      return PrefetchNextTile(routine, operands);
     }
     // What a core's own caches cannot hold may be anywhere. From memory, the processor's prefetcher
     // alone runs a loop at half its speed, or less if it takes several rows together.
@@ -169,6 +157,20 @@ class Linker {
     }
   }
 
+  void PrefetchNextTile(Routine& routine, const std::vector<Operand>& operands) const {
+    const Tile tile = plan_.tiling.tile;
+    // A long row is a run that the processor follows well, and the next would evict it.
+    if (!geometry_.across_rows && !plan_.chunked() && !geometry_.IsBeyondCache() &&
+        tile.cols > kLongestRowBesideTheNext) {
+      return;
+    }
+    for (Operand operand : operands) {
+      operand.offset +=
+          plan_.chunked() ? tile.cols * operand.strides[kCol] : tile.rows * operand.strides[kRow];
+      AddPrefetch(routine, operand, !geometry_.across_rows && routine.lines == 1 ? tile.cols : 0);
+    }
+  }
+
   // The distance to where the operand is once so many bytes of it have been used.
   int64_t Ahead(const Operand& operand, int64_t bytes, bool streams) const {
     const int64_t row_bytes = geometry_.row_length * operand.strides[kCol];
@@ -178,8 +180,7 @@ class Linker {
       return operand.strides[kRow];
     }
     // Short rows are taken several at a time, a few vectors of each in turn.
-    if (geometry_.extents[kCol] <= kShortRowVectors * kMaxLanes)
-      bytes += kShortRowsAtOnce * row_bytes;
+    if (geometry_.extents[kCol] <= kLongestShortRow) bytes += kShortRowsAtOnce * row_bytes;
     if (row_bytes >= bytes || operand.strides[kRow] == row_bytes) return bytes;
     return (bytes / row_bytes + 1) * operand.strides[kRow];
   }

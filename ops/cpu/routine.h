@@ -19,6 +19,7 @@ inline constexpr int64_t kFloatBytes = 4;
 
 // Rows of up to this many vectors are best taken several at a time.
 inline constexpr int64_t kShortRowVectors = 16;
+inline constexpr int64_t kLongestShortRow = kShortRowVectors * kMaxLanes;  // In elements.
 inline constexpr int kShortRowsAtOnce = 4;
 
 constexpr int64_t RoundUp(int64_t value, int64_t unit) { return (value + unit - 1) / unit * unit; }

@@ -100,8 +100,7 @@ class Planner {
     if (geometry().across_rows && walk.strides[kCol] % kConflictingBytes == 0) return true;
     if (geometry().row_length > kLongestCopiedRow) return false;
     if (!geometry().IsBeyondCache()) return walk.dtype != DType::kF32;
-    return !geometry().across_rows && walk.by_row &&
-           geometry().row_length > kShortRowVectors * kMaxLanes;
+    return !geometry().across_rows && walk.by_row && geometry().row_length > kLongestShortRow;
   }
 
   // The bytes that a pipeline with tiles of `rows` rows reads again.
@@ -127,8 +126,8 @@ class Planner {
     const bool crowded = geometry().across_rows && geometry().extents[kRow] < kMaxLanes;
     form.parks =
         output.direct && output.dtype == DType::kF32 && !crowded && !geometry().IsBeyondCache();
-    form.inlines_rows = !target_.interprets && !geometry().across_rows &&
-                        geometry().row_length > kShortRowVectors * kMaxLanes;
+    form.inlines_rows =
+        !target_.interprets && !geometry().across_rows && geometry().row_length > kLongestShortRow;
     passes_ = PassesOf(stage_, form);
     need_ = ScratchNeed::Of(stage_, passes_, target_.interprets);
     buffers_.clear();
@@ -181,9 +180,9 @@ class Planner {
     const int tile_depth = std::max(1, TurnsBetweenUses(passes_.last, lags, [](Place place) {
                                       return place.kind == Place::Kind::kTile;
                                     }));
-    const int64_t unit = geometry().across_rows                      ? kRowsAcross
-                         : work.cols <= kShortRowVectors * kMaxLanes ? kShortRowsAtOnce
-                                                                     : 1;
+    const int64_t unit = geometry().across_rows          ? kRowsAcross
+                         : work.cols <= kLongestShortRow ? kShortRowsAtOnce
+                                                         : 1;
     const int64_t rows =
         std::min(RoundUp(std::max<int64_t>(PipelinedElements() / work.cols, 1), unit),
                  geometry().extents[kRow]);
@@ -193,7 +192,7 @@ class Planner {
     }
     plan_.lags = std::move(lags);
     need_.depth = depth;
-    need_.tile_depth = plan_.tile_depth = tile_depth;
+    need_.tile_depth = tile_depth;
     work.tmp = need_.Buffers(TileFloats(geometry().across_rows));
     work.wish = {rows, work.cols};
     return true;

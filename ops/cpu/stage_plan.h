@@ -49,7 +49,6 @@ struct StagePlan {
   Step row_outputs;
   Step last;
   std::vector<int> lags;    // If `last` is a pipeline: per sweep, how many tiles it is behind.
-  int tile_depth = 1;       // As in ScratchNeed.
   int64_t least_claim = 0;  // In units of work. With 0, each core does just its own share.
 
   // Offsets in the workspace. With several cores, a gap comes before and after each one's scratch.

@@ -142,7 +142,7 @@ class Core {
     char** const ring = frame_.bases;
     std::array<int64_t, 2 * kMostPipelinedSweeps> heights = {};
     int slot = 0;
-    int tile_slot = 0;
+    int64_t tile_offset = 0;
     int alike = 0;
     frame_.extents = {0, geometry_.extents[kLine], geometry_.extents[kCol]};
     uintptr_t addresses = 0;  // Of all outputs so far, to tell their alignment.
@@ -150,8 +150,7 @@ class Core {
       char** const bases = ring + slot * width;
       char** const twin = bases + depth * width;
       bases[kScratchBase] = twin[kScratchBase] = scratch_ + slot * plan_.scratch.next_rows;
-      bases[kTileBufferBase] = twin[kTileBufferBase] =
-          scratch_ + tile_slot * plan_.scratch.next_tiles;
+      bases[kTileBufferBase] = twin[kTileBufferBase] = scratch_ + tile_offset;
       const int64_t row = rows.first - turn_ * geometry_.extents[kRow];
       for (size_t t = 0; t < tensors && rows.count != 0; ++t) {
         char* const start = tensors_[t] + OffsetOf(geometry_.outer, t, turn_) +
@@ -175,7 +174,8 @@ class Core {
         }
       }
       slot = slot + 1 == depth ? 0 : slot + 1;
-      tile_slot = tile_slot + 1 == plan_.tile_depth ? 0 : tile_slot + 1;
+      tile_offset += plan_.scratch.next_tiles;
+      if (plan_.scratch.tiles + tile_offset == plan_.scratch.rows) tile_offset = 0;
     };
     dealer.ForEachClaim(core_,
                         [&](int64_t first, int64_t count) { ForEachRun({first, count}, turn); });

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <cstddef>
 
 namespace fusewell::cpu::x86 {
 namespace {
@@ -57,6 +58,11 @@ void Assembler::Finish() {
   ret();
   rewrite(frame_size_at_, slots_ * isa.vector_bytes(), sizeof(int32_t));
   ready();
+}
+
+void Assembler::LoadExtent(const Xbyak::Reg64& reg, Axis axis) {
+  mov(reg, frame_);
+  mov(reg, qword[reg + offsetof(Frame, extents) + axis * sizeof(int64_t)]);
 }
 
 int Assembler::NewSlot() {

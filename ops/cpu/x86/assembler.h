@@ -52,6 +52,7 @@ class Assembler : public Xbyak::CodeGenerator {
   void AddTo(const Xbyak::Operand& target, int64_t bytes);
 
   const Xbyak::Address& frame() const { return frame_; }
+  void LoadExtent(const Xbyak::Reg64& reg, Axis axis);  // Of the frame.
   void Finish();
 
  private:

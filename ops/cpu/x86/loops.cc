@@ -12,7 +12,7 @@ namespace fusewell::cpu::x86 {
 namespace {
 
 using Xbyak::Address, Xbyak::Label, Xbyak::Xmm;
-using Xbyak::util::ptr, Xbyak::util::qword;
+using Xbyak::util::ptr;
 using Xbyak::util::rax, Xbyak::util::rcx, Xbyak::util::rdx;
 using Points = std::vector<Point>;
 using Emitter = absl::FunctionRef<void()>;
@@ -45,14 +45,9 @@ class Loops {
         body_(code, pointers_, trace_, sweep.per_row ? kRow : kCol,
               AccumulatorsOf(routine, code.isa)) {}
 
-  void LoadExtent(const Xbyak::Reg64& reg, Axis axis) {
-    code_.mov(reg, code_.frame());
-    code_.mov(reg, qword[reg + offsetof(Frame, extents) + axis * sizeof(int64_t)]);
-  }
-
   Address CounterOf(Axis axis) {
     const Address counter = code_.NewWord();
-    LoadExtent(rax, axis);
+    code_.LoadExtent(rax, axis);
     code_.mov(counter, rax);
     return counter;
   }
@@ -236,7 +231,7 @@ class AlongRows : Loops {
           EndBlock();
         });
       }
-      LoadExtent(rdx, kCol);
+      code_.LoadExtent(rdx, kCol);
       CountUp(width * lanes_, [&] { body_.Emit(Run(width)); });
       cols == kAtRunTime ? EmitRest() : body_.Emit(Run(cols / lanes_ % width, cols % lanes_ != 0));
     }
@@ -365,7 +360,7 @@ class AcrossRows : Loops {
   void ForRows(int width, absl::FunctionRef<void(const Points&)> turn) {
     Points points;
     for (int row = 0; row < width; ++row) points.push_back({.row = row, .accumulator = row});
-    LoadExtent(rdx, kRow);
+    code_.LoadExtent(rdx, kRow);
     if (width > 1) CountUp(width * lanes_, [&] { turn(points); });
     Label done;
     // The usual rest goes in one turn, which hides latencies as the others do.

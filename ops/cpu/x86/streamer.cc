@@ -1,6 +1,5 @@
 #include "ops/cpu/x86/streamer.h"
 
-#include <cstddef>
 #include <numeric>
 
 namespace fusewell::cpu::x86 {
@@ -8,7 +7,7 @@ namespace {
 
 using Xbyak::Address, Xbyak::Label, Xbyak::Xmm;
 using Xbyak::util::ax, Xbyak::util::eax, Xbyak::util::rax, Xbyak::util::rcx, Xbyak::util::rdx;
-using Xbyak::util::ptr, Xbyak::util::qword;
+using Xbyak::util::ptr;
 
 constexpr int64_t kEdgeAheadBytes = 4 << 10;
 constexpr int64_t kMostPitch = 1 << 20;
@@ -101,8 +100,7 @@ void Streamer::EndRun() {
   for (const auto& [operand, shift] : shifts_) {
     const Xmm ragged = registers_.Temporary();
     code_.vmovaps(ragged, shift.ragged);
-    code_.mov(rdx, code_.frame());
-    code_.mov(rdx, qword[rdx + offsetof(Frame, extents) + kCol * sizeof(int64_t)]);
+    code_.LoadExtent(rdx, kCol);
     code_.mov(rcx, rdx);
     code_.and_(rcx, kMaxLanes - 1);
     code_.add(rcx, shift.lanes);
